@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from rlbook_lib.exercises.assigning.assignment import choose
-from rlbook_lib.exercises.assigning.notebook import notebook_text
+from rlbook_lib.course.assigning.assignment import choose
+from rlbook_lib.course.assigning.notebook import notebook_text
 
 
 def write_class(folder: Path, size: int) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from rlbook_lib.training.runtime import torch_threads
+from rlbook_lib.core.runtime import torch_threads
 
 
 @contextmanager

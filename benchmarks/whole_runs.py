@@ -19,7 +19,7 @@ import stable_baselines3 as sb3
 import rlbook_lib as rl
 from benchmarks.counterparts import counterpart, falling, vector_env
 from benchmarks.reporting import each, median_and_range, one_thread, print_header, print_row
-from rlbook_lib.training.evaluation import episode_seeds, play
+from rlbook_lib.core.evaluation import episode_seeds, play
 
 POINTS, EPISODES = 40, 20
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from rlbook_lib import equations
 from rlbook_lib._version import __version__
+from rlbook_lib.adapters.model import tabular_model
 from rlbook_lib.agents.a2c import A2C
 from rlbook_lib.agents.bayesian_dqn import BayesianDQN
 from rlbook_lib.agents.c51 import C51
@@ -24,16 +25,16 @@ from rlbook_lib.agents.successor import SuccessorFeatures
 from rlbook_lib.agents.tabular import SARSA, QLearning
 from rlbook_lib.agents.td3 import TD3
 from rlbook_lib.agents.trpo import TRPO
-from rlbook_lib.envs.model import tabular_model
+from rlbook_lib.core.callbacks import Callback, ProgressBar
+from rlbook_lib.core.datasets import collect
+from rlbook_lib.core.evaluation import evaluate
+from rlbook_lib.core.history import History
+from rlbook_lib.core.loading import load
 from rlbook_lib.experiments.claims import claim
 from rlbook_lib.experiments.seeds import seed
-from rlbook_lib.loading import load
-from rlbook_lib.training.callbacks import Callback, ProgressBar
-from rlbook_lib.training.datasets import collect
-from rlbook_lib.training.evaluation import evaluate
-from rlbook_lib.training.history import History
 
 if TYPE_CHECKING:
+    from rlbook_lib.course.grading.preview import preview
     from rlbook_lib.diagnosis.doctor import diagnose
     from rlbook_lib.display.animation import animate
     from rlbook_lib.display.grids import plot_grid
@@ -41,7 +42,6 @@ if TYPE_CHECKING:
     from rlbook_lib.display.live import LivePlot
     from rlbook_lib.display.style import use_style
     from rlbook_lib.exercises.checking import add_check, check
-    from rlbook_lib.exercises.grading.preview import preview
     from rlbook_lib.experiments.comparison import compare
     from rlbook_lib.experiments.statistics import estimate
     from rlbook_lib.experiments.sweeps import load_sweep
@@ -57,7 +57,7 @@ _LAZY = {
     "estimate": "experiments.statistics",
     "load_sweep": "experiments.sweeps",
     "plot_grid": "display.grids",
-    "preview": "exercises.grading.preview",
+    "preview": "course.grading.preview",
     "show_source": "display.listing",
     "use_style": "display.style",
 }

@@ -11,7 +11,7 @@ import pytest
 import torch
 
 import rlbook_lib as rl
-from rlbook_lib.training.checkpoint import VERSION
+from rlbook_lib.core.checkpoint import VERSION
 from tests.environments import (
     AGENTS,
     VALUE_AGENTS,

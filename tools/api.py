@@ -8,7 +8,7 @@ from typing import Any
 import nbformat
 
 import rlbook_lib as rl
-from rlbook_lib.agents.base import Agent
+from rlbook_lib.core.agent import Agent
 from rlbook_lib.exercises.catalogue import CHAPTERS
 from rlbook_lib.exercises.problems import read_chapter
 from rlbook_lib.experiments.runs import Runs

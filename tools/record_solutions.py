@@ -15,8 +15,8 @@ import nbformat
 from nbformat import NotebookNode
 from PIL import Image
 
-from rlbook_lib.exercises.assigning.assignment import choose
-from rlbook_lib.exercises.assigning.notebook import notebook_text
+from rlbook_lib.course.assigning.assignment import choose
+from rlbook_lib.course.assigning.notebook import notebook_text
 from rlbook_lib.exercises.catalogue import CHAPTERS, PROJECTS
 from rlbook_lib.exercises.worked import code_key, recording_file
 from tools.outputs import code_cells, execute

@@ -16,15 +16,15 @@ from torch import Tensor, nn
 
 from rlbook_lib import equations
 from rlbook_lib._validation import Count, NonNegative, Positive, Whole, checked
+from rlbook_lib.adapters.source import EnvLike
 from rlbook_lib.agents.dqn import DQN, QNetworkSettings
-from rlbook_lib.agents.replaying import make_replay
-from rlbook_lib.agents.sequential import SequentialAgent
-from rlbook_lib.envs.source import EnvLike
+from rlbook_lib.core.adam import adam
+from rlbook_lib.core.batches import make_replay
+from rlbook_lib.core.optimization import descend, follow, frozen_copy
+from rlbook_lib.core.runtime import torch_seeded_by
+from rlbook_lib.core.sequential import SequentialAgent
 from rlbook_lib.memory.replay import ReplayBuffer, Windows
 from rlbook_lib.networks.bayesian import BayesianNetwork
-from rlbook_lib.training.adam import adam
-from rlbook_lib.training.optimization import descend, follow, frozen_copy
-from rlbook_lib.training.runtime import torch_seeded_by
 
 
 @dataclass(frozen=True, kw_only=True)

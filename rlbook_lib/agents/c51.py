@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from rlbook_lib import equations
 from rlbook_lib._validation import Count, Finite
 from rlbook_lib.agents.dqn import DQN, QNetworkSettings
+from rlbook_lib.core.optimization import descend
 from rlbook_lib.memory.replay import Windows
 from rlbook_lib.networks.feedforward import feedforward
-from rlbook_lib.training.optimization import descend
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,9 +11,9 @@ from torch import Tensor
 from rlbook_lib import equations
 from rlbook_lib._validation import Count, Positive, Rate
 from rlbook_lib.agents.noisy import NoiseSettings, NoisyAgent
+from rlbook_lib.core.optimization import frozen_copy, training_mode
 from rlbook_lib.memory.replay import Batch
 from rlbook_lib.networks.continuous import LateActionCritic, Normalization, deterministic_actor
-from rlbook_lib.training.optimization import frozen_copy, training_mode
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,14 +11,14 @@ from torch import Tensor, nn
 
 from rlbook_lib import equations
 from rlbook_lib._validation import Count, Positive, Rate
-from rlbook_lib.agents.base import Agent
-from rlbook_lib.agents.replaceable import Equation
-from rlbook_lib.agents.replaying import make_replay
-from rlbook_lib.agents.settings import EpsilonSettings, ReplaySettings
+from rlbook_lib.core.adam import adam
+from rlbook_lib.core.agent import Agent
+from rlbook_lib.core.batches import make_replay
+from rlbook_lib.core.optimization import descend, follow, frozen_copy
+from rlbook_lib.core.replaceable import Equation
+from rlbook_lib.core.settings import EpsilonSettings, ReplaySettings
 from rlbook_lib.memory.replay import ReplayBuffer, Windows
 from rlbook_lib.networks.feedforward import feedforward
-from rlbook_lib.training.adam import adam
-from rlbook_lib.training.optimization import descend, follow, frozen_copy
 
 FETCH_REACH = {  # FB shares these, so that the two can be compared
     "total_steps": 16_000,

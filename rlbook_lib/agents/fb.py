@@ -10,21 +10,21 @@ from gymnasium.spaces import Box, Discrete
 from torch import Tensor
 
 from rlbook_lib import equations
+from rlbook_lib.adapters.goals import has_goals
 from rlbook_lib.agents.dqn import FETCH_REACH
 from rlbook_lib.agents.fb_settings import FBSettings
 from rlbook_lib.agents.fb_tasks import Digest, FBTasks
 from rlbook_lib.agents.fb_views import views
-from rlbook_lib.agents.replaying import make_replay
-from rlbook_lib.envs.goals import has_goals
+from rlbook_lib.core.adam import adam
+from rlbook_lib.core.batches import make_replay
+from rlbook_lib.core.callbacks import CallbackLike
+from rlbook_lib.core.datasets import read_dataset
+from rlbook_lib.core.history import History
+from rlbook_lib.core.optimization import descend, follow, frozen_copy
 from rlbook_lib.equations import to_sphere
 from rlbook_lib.memory.replay import Windows
 from rlbook_lib.memory.transitions import Transitions
 from rlbook_lib.networks.forward_backward import Backward, Forward
-from rlbook_lib.training.adam import adam
-from rlbook_lib.training.callbacks import CallbackLike
-from rlbook_lib.training.datasets import read_dataset
-from rlbook_lib.training.history import History
-from rlbook_lib.training.optimization import descend, follow, frozen_copy
 
 _FOUR_ROOMS = {
     "total_steps": 52_000,

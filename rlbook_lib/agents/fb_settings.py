@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rlbook_lib._validation import Count, NonNegative, Positive, Probability, Rate
-from rlbook_lib.agents.settings import BufferSettings, EpsilonSettings
+from rlbook_lib.core.settings import BufferSettings, EpsilonSettings
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,10 +17,10 @@ from torch import Tensor
 from rlbook_lib import equations
 from rlbook_lib._messages import suggest
 from rlbook_lib._validation import NonNegative, checked, checked_array
-from rlbook_lib.agents.base import Agent
+from rlbook_lib.adapters.goals import Goals
 from rlbook_lib.agents.fb_settings import FBSettings
 from rlbook_lib.agents.fb_views import View
-from rlbook_lib.envs.goals import Goals
+from rlbook_lib.core.agent import Agent
 from rlbook_lib.memory.replay import ReplayBuffer
 from rlbook_lib.networks.forward_backward import Backward, Forward
 

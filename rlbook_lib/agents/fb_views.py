@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rlbook_lib.adapters.goals import Goals
+from rlbook_lib.adapters.normalizer import Normalizer
+from rlbook_lib.adapters.source import EnvSource
 from rlbook_lib.agents.fb_settings import FBSettings
-from rlbook_lib.envs.goals import Goals
-from rlbook_lib.envs.normalizer import Normalizer
-from rlbook_lib.envs.source import EnvSource
 from rlbook_lib.networks.forward_backward import RadialBasis
 
 

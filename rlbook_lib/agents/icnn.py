@@ -12,9 +12,9 @@ from torch import Tensor
 from rlbook_lib import equations
 from rlbook_lib._validation import Count, NonNegative, Positive, Rate
 from rlbook_lib.agents.noisy import NoiseSettings, NoisyAgent
+from rlbook_lib.core.optimization import frozen_copy
 from rlbook_lib.memory.replay import Batch
 from rlbook_lib.networks.input_convex import ConcaveCritic
-from rlbook_lib.training.optimization import frozen_copy
 
 BARRIER_MARGIN = 1e-4  # its slope is infinite at the bounds themselves
 

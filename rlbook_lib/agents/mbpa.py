@@ -11,18 +11,18 @@ from torch import Tensor, nn
 from rlbook_lib import equations as library
 from rlbook_lib._files import PathLike
 from rlbook_lib._validation import Whole, checked
-from rlbook_lib.agents.base import checkpoint_name
 from rlbook_lib.agents.examples import checked_keys, checked_labels, require_one_kind
 from rlbook_lib.agents.mbpa_settings import MbPASettings
-from rlbook_lib.agents.replaceable import Equation, choose_equations
+from rlbook_lib.core.adam import adam
+from rlbook_lib.core.agent import checkpoint_name
+from rlbook_lib.core.checkpoint import write_checkpoint
+from rlbook_lib.core.history import History
+from rlbook_lib.core.optimization import descend
+from rlbook_lib.core.replaceable import Equation, choose_equations
+from rlbook_lib.core.runtime import resolve_device, torch_seeded_by, torch_threads
+from rlbook_lib.core.state import restore, state_of
 from rlbook_lib.memory.episodic import EpisodicMemory
 from rlbook_lib.networks.feedforward import mlp
-from rlbook_lib.training.adam import adam
-from rlbook_lib.training.checkpoint import write_checkpoint
-from rlbook_lib.training.history import History
-from rlbook_lib.training.optimization import descend
-from rlbook_lib.training.runtime import resolve_device, torch_seeded_by, torch_threads
-from rlbook_lib.training.state import restore, state_of
 
 Method = Literal["adapt", "network", "vote", "random"]
 COPIED_WEIGHTS = 2**20  # at most, in the copies that adapt side by side: they stay in the cache

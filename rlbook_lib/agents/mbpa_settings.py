@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from rlbook_lib._validation import Count, NonNegative, Positive, Whole
-from rlbook_lib.agents.settings import CheckedSettings
+from rlbook_lib.core.settings import CheckedSettings
 from rlbook_lib.memory.episodic import WritePolicy
 
 

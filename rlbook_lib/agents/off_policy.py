@@ -15,13 +15,13 @@ from torch import Tensor, nn
 
 from rlbook_lib import equations
 from rlbook_lib._validation import Count, Rate
-from rlbook_lib.agents.base import Agent
-from rlbook_lib.agents.replaying import make_replay
-from rlbook_lib.agents.settings import CriticSettings, ReplaySettings
-from rlbook_lib.envs.actions import BoundedActions
+from rlbook_lib.adapters.actions import BoundedActions
+from rlbook_lib.core.adam import adam
+from rlbook_lib.core.agent import Agent
+from rlbook_lib.core.batches import make_replay
+from rlbook_lib.core.optimization import descend, follow
+from rlbook_lib.core.settings import CriticSettings, ReplaySettings
 from rlbook_lib.memory.replay import Batch, ReplayBuffer
-from rlbook_lib.training.adam import adam
-from rlbook_lib.training.optimization import descend, follow
 
 BALANCING = {  # what TD3's and SAC's settings for InvertedPendulum-v5 have in common
     "n_envs": 4,

@@ -14,14 +14,14 @@ from torch import Tensor
 
 from rlbook_lib import equations
 from rlbook_lib._validation import Count, Finite, Probability
-from rlbook_lib.agents.base import Agent
-from rlbook_lib.agents.settings import CriticSettings
-from rlbook_lib.envs.actions import sampled_actions
+from rlbook_lib.adapters.actions import sampled_actions
+from rlbook_lib.core.adam import adam
+from rlbook_lib.core.agent import Agent
+from rlbook_lib.core.optimization import descend
+from rlbook_lib.core.settings import CriticSettings
 from rlbook_lib.memory.rollouts import Batch, Rollout
 from rlbook_lib.memory.transitions import Transitions
 from rlbook_lib.networks.policies import ActorCritic, Categorical, Gaussian
-from rlbook_lib.training.adam import adam
-from rlbook_lib.training.optimization import descend
 
 
 @dataclass(frozen=True, kw_only=True)

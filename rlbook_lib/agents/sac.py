@@ -13,12 +13,12 @@ from torch import Tensor, nn
 from rlbook_lib import equations
 from rlbook_lib._validation import Count, Finite, NonNegative, Positive
 from rlbook_lib.agents.off_policy import BALANCING, OffPolicyAgent, OffPolicySettings
+from rlbook_lib.core.adam import adam
+from rlbook_lib.core.optimization import descend, frozen_copy
 from rlbook_lib.memory.replay import Batch
 from rlbook_lib.networks.continuous import Critics, SquashedGaussianActor
 from rlbook_lib.networks.feedforward import feedforward
 from rlbook_lib.networks.policies import normal_like
-from rlbook_lib.training.adam import adam
-from rlbook_lib.training.optimization import descend, frozen_copy
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,9 +10,9 @@ from gymnasium.spaces import Discrete
 from rlbook_lib import equations
 from rlbook_lib._memory import require_room
 from rlbook_lib._validation import Finite, Rate, checked_array
-from rlbook_lib.agents.base import Agent
-from rlbook_lib.agents.settings import EpsilonSettings
-from rlbook_lib.envs.observations import StateIndices
+from rlbook_lib.adapters.observations import StateIndices
+from rlbook_lib.core.agent import Agent
+from rlbook_lib.core.settings import EpsilonSettings
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,10 +9,10 @@ from gymnasium.spaces import Discrete
 
 from rlbook_lib._memory import require_room
 from rlbook_lib._validation import Finite, Probability, Rate
-from rlbook_lib.agents.base import Agent
-from rlbook_lib.agents.replaceable import Equation
-from rlbook_lib.agents.settings import EpsilonSettings
-from rlbook_lib.envs.observations import StateIndices
+from rlbook_lib.adapters.observations import StateIndices
+from rlbook_lib.core.agent import Agent
+from rlbook_lib.core.replaceable import Equation
+from rlbook_lib.core.settings import EpsilonSettings
 from rlbook_lib.equations import epsilon_greedy, q_learning_target, sarsa_target, td_update
 from rlbook_lib.memory.transitions import Transitions
 

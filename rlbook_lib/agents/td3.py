@@ -12,11 +12,11 @@ from torch import Tensor
 from rlbook_lib import equations
 from rlbook_lib._validation import Count, NonNegative
 from rlbook_lib.agents.off_policy import BALANCING, OffPolicyAgent, OffPolicySettings
+from rlbook_lib.core.adam import updates_made
+from rlbook_lib.core.optimization import frozen_copy
 from rlbook_lib.memory.replay import Batch
 from rlbook_lib.networks.continuous import Critics, deterministic_actor
 from rlbook_lib.networks.policies import normal_like
-from rlbook_lib.training.adam import updates_made
-from rlbook_lib.training.optimization import frozen_copy
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,10 +11,10 @@ from torch.nn.utils import parameters_to_vector
 from rlbook_lib import equations
 from rlbook_lib._validation import Count, NonNegative, Positive, Probability, Rate
 from rlbook_lib.agents.on_policy import OnPolicyAgent, RolloutSettings
+from rlbook_lib.core.optimization import assign, minimize_by_lbfgs, require_finite_loss
 from rlbook_lib.equations import fisher_vector_product, flat_gradient
 from rlbook_lib.memory.rollouts import Batch
 from rlbook_lib.networks.policies import Categorical, Gaussian
-from rlbook_lib.training.optimization import assign, minimize_by_lbfgs, require_finite_loss
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ import argparse
 import ast
 from typing import Any, get_origin, get_type_hints
 
-from rlbook_lib.agents.base import Agent
+from rlbook_lib.core.agent import Agent
 from rlbook_lib.experiments.recipes import DEFAULT_STEPS
 
 WORDS = {"true": True, "false": False, "none": None}

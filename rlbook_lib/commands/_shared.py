@@ -5,8 +5,8 @@ import math
 import sys
 from pathlib import Path
 
-from rlbook_lib.exercises.assigning.assignment import Assignment, choose
-from rlbook_lib.exercises.grading.tables import plain
+from rlbook_lib.course.assigning.assignment import Assignment, choose
+from rlbook_lib.course.grading.tables import plain
 
 
 def whole(text: str) -> int:

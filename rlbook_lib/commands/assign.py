@@ -8,10 +8,10 @@ from pathlib import Path
 from rlbook_lib._files import write_atomically
 from rlbook_lib._output import show_text
 from rlbook_lib.commands._shared import add_choices, chosen, warn, whole
-from rlbook_lib.exercises.assigning.assignment import require_self_contained
-from rlbook_lib.exercises.assigning.bundle import gradescope_bundle
-from rlbook_lib.exercises.assigning.notebook import notebook_text
-from rlbook_lib.exercises.assigning.pinning import Pin, has_uncommitted_changes, this_library
+from rlbook_lib.course.assigning.assignment import require_self_contained
+from rlbook_lib.course.assigning.bundle import gradescope_bundle
+from rlbook_lib.course.assigning.notebook import notebook_text
+from rlbook_lib.course.assigning.pinning import Pin, has_uncommitted_changes, this_library
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,13 +5,13 @@ from contextlib import closing
 from pathlib import Path
 
 from rlbook_lib._output import show_text
-from rlbook_lib.agents.base import Agent
 from rlbook_lib.commands._settings import count
 from rlbook_lib.commands._shared import whole
+from rlbook_lib.core.agent import Agent
+from rlbook_lib.core.evaluation import evaluate
+from rlbook_lib.core.loading import load
 from rlbook_lib.experiments.recipes import find_modules_here
 from rlbook_lib.experiments.run_folder import BEST, LAST
-from rlbook_lib.loading import load
-from rlbook_lib.training.evaluation import evaluate
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

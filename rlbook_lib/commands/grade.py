@@ -5,9 +5,9 @@ from pathlib import Path
 
 from rlbook_lib._output import show_text
 from rlbook_lib.commands._shared import add_choices, chosen, positive, warn, whole
-from rlbook_lib.exercises.assigning.assignment import read_assignment
-from rlbook_lib.exercises.grading.marking import PROJECT_TIME, Limits
-from rlbook_lib.exercises.grading.whole_class import Places, grade_class
+from rlbook_lib.course.assigning.assignment import read_assignment
+from rlbook_lib.course.grading.marking import PROJECT_TIME, Limits
+from rlbook_lib.course.grading.whole_class import Places, grade_class
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -12,14 +12,14 @@ from tqdm import tqdm
 
 from rlbook_lib._output import show_text
 from rlbook_lib._records import sole_writer
-from rlbook_lib.agents.base import Agent
 from rlbook_lib.commands._settings import add_settings, as_keywords, count, fixed_settings
 from rlbook_lib.commands._shared import positive, warn, whole
+from rlbook_lib.core import tensorboard
+from rlbook_lib.core.agent import Agent
+from rlbook_lib.core.callbacks import CallbackLike, ProgressBar
+from rlbook_lib.core.runtime import resolve_device
 from rlbook_lib.experiments.recipes import Recipe, agent_class
 from rlbook_lib.experiments.run_folder import BEST, LAST, Keeper, open_run
-from rlbook_lib.training import tensorboard
-from rlbook_lib.training.callbacks import CallbackLike, ProgressBar
-from rlbook_lib.training.runtime import resolve_device
 
 EVALUATIONS = 20
 

@@ -10,13 +10,13 @@ import torch
 
 from rlbook_lib._output import show
 from rlbook_lib._validation import Count, Whole, checked
-from rlbook_lib.agents.base import Agent
+from rlbook_lib.core.agent import Agent
+from rlbook_lib.core.history import History
+from rlbook_lib.core.runtime import torch_threads
 from rlbook_lib.diagnosis.patients import Patient, as_patient
 from rlbook_lib.diagnosis.probes import PROBES, Probe, ProbeWorld, complaint
 from rlbook_lib.diagnosis.readings import unhealthy_readings
 from rlbook_lib.experiments.claims import STYLE
-from rlbook_lib.training.history import History
-from rlbook_lib.training.runtime import torch_threads
 
 MARKS = {"passed": "✓", "failed": "✗", "skipped": "–"}
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import gymnasium as gym
 
-from rlbook_lib.agents.base import Agent
+from rlbook_lib.adapters.actions import BoundedActions, DiscreteActions
+from rlbook_lib.adapters.observations import StateIndices
 from rlbook_lib.agents.fb import FB
 from rlbook_lib.agents.reinforce import REINFORCE
 from rlbook_lib.agents.successor import SuccessorFeatures
+from rlbook_lib.core.agent import Agent
 from rlbook_lib.diagnosis.probes import GAMMA
-from rlbook_lib.envs.actions import BoundedActions, DiscreteActions
-from rlbook_lib.envs.observations import StateIndices
 
 STEPS, OWN_STEPS = 2_400, 4_000
 BOTH = ("discrete", "continuous")

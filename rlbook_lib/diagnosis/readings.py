@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rlbook_lib.training.history import EPISODE_SERIES, History
+from rlbook_lib.core.history import EPISODE_SERIES, History
 
 Rule = Callable[[np.ndarray], str | None]
 FEW = 10  # episodes or readings, from which little can be told

@@ -20,9 +20,9 @@ from PIL import Image
 
 from rlbook_lib._files import PathLike, write_atomically
 from rlbook_lib._validation import Count, checked
-from rlbook_lib.agents.base import Agent
-from rlbook_lib.envs.source import EnvLike
-from rlbook_lib.training.evaluation import episode_seeds, play
+from rlbook_lib.adapters.source import EnvLike
+from rlbook_lib.core.agent import Agent
+from rlbook_lib.core.evaluation import episode_seeds, play
 
 # These keep a page's animation to a few hundred kilobytes.
 MOST_FRAMES = 170

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from rlbook_lib.core.history import EPISODE_SERIES, History
 from rlbook_lib.display.style import COLOURS, DASHES, STYLE, WIDTH, new_figure
 from rlbook_lib.experiments.runs import Runs
-from rlbook_lib.training.history import EPISODE_SERIES, History
 
 LABELS = {
     "return": "episode return",

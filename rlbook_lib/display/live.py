@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 
 from rlbook_lib._messages import suggest
 from rlbook_lib._output import in_notebook
-from rlbook_lib.agents.base import Agent
+from rlbook_lib.core.agent import Agent
+from rlbook_lib.core.callbacks import Callback
 from rlbook_lib.display.curves import draw_history, panel_names
 from rlbook_lib.display.style import STYLE, as_output
-from rlbook_lib.training.callbacks import Callback
 
 TRAINING_PER_DRAW = 12  # times as long as the last draw took
 SHORTEST_WAIT = 0.5  # seconds

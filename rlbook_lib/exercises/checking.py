@@ -12,7 +12,7 @@ import numpy as np
 
 from rlbook_lib._output import show_text
 from rlbook_lib._validation import Whole, checked
-from rlbook_lib.agents.base import Agent
+from rlbook_lib.core.agent import Agent
 from rlbook_lib.exercises.arrays import decode, decode_inputs
 from rlbook_lib.exercises.attempts import Attempt, attempt, difference
 from rlbook_lib.exercises.catalogue import ADDED, find_exercise

@@ -13,14 +13,14 @@ from threadpoolctl import threadpool_limits
 
 from rlbook_lib._files import PathLike
 from rlbook_lib._validation import Count, Whole, checked
-from rlbook_lib.agents.base import Agent
+from rlbook_lib.core.agent import Agent
+from rlbook_lib.core.callbacks import Callback
+from rlbook_lib.core.evaluation import evaluate
+from rlbook_lib.core.runtime import torch_threads
 from rlbook_lib.experiments.processes import Failure
 from rlbook_lib.experiments.runs import SCORE, Run, Runs, grid_steps
 from rlbook_lib.experiments.seeds import seed as book_seed
 from rlbook_lib.experiments.spreading import as_finished
-from rlbook_lib.training.callbacks import Callback
-from rlbook_lib.training.evaluation import evaluate
-from rlbook_lib.training.runtime import torch_threads
 
 Maker = Callable[[int], Agent]
 Measures = Mapping[str, Callable[[Any], float]]

@@ -10,7 +10,7 @@ from typing import Any
 
 import rlbook_lib
 from rlbook_lib._messages import suggest
-from rlbook_lib.agents.base import Agent
+from rlbook_lib.core.agent import Agent
 
 DEFAULT_STEPS = 100_000
 

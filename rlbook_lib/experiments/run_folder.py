@@ -10,13 +10,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from rlbook_lib._records import RecordFormat
-from rlbook_lib.agents.base import Agent
+from rlbook_lib.core import tensorboard
+from rlbook_lib.core.agent import Agent
+from rlbook_lib.core.callbacks import Callback
+from rlbook_lib.core.checkpoint import read_checkpoint
+from rlbook_lib.core.evaluation import evaluate
+from rlbook_lib.core.loading import load
 from rlbook_lib.experiments.recipes import Recipe, find_modules_here
-from rlbook_lib.loading import load
-from rlbook_lib.training import tensorboard
-from rlbook_lib.training.callbacks import Callback
-from rlbook_lib.training.checkpoint import read_checkpoint
-from rlbook_lib.training.evaluation import evaluate
 
 SETTINGS, LOG, LAST, BEST = "settings.json", "log.csv", "last.rlbook", "best.rlbook"
 RECORD = RecordFormat("rlbook-run", 1, frozenset({"agent", "env", "seed", "settings"}), 1)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from rlbook_lib._messages import suggest
+from rlbook_lib.core.history import History
 from rlbook_lib.experiments.statistics import Estimate, estimate, on_grid
-from rlbook_lib.training.history import History
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -15,12 +15,12 @@ import numpy as np
 
 from rlbook_lib._files import PathLike, write_atomically
 from rlbook_lib._records import RecordFormat
+from rlbook_lib.core.history import History
 from rlbook_lib.experiments.comparison import train_and_score
 from rlbook_lib.experiments.processes import Failure
 from rlbook_lib.experiments.recipes import Recipe
 from rlbook_lib.experiments.runs import Run, Runs
 from rlbook_lib.experiments.spreading import as_finished
-from rlbook_lib.training.history import History
 
 FIELDS = frozenset(
     {"agent", "env", "seed", "settings", "episodes", "steps", "score", "history"}

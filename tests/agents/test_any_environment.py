@@ -11,9 +11,9 @@ import torch
 from gymnasium import spaces
 
 import rlbook_lib as rl
-from rlbook_lib.envs.observations import FlatObservations, StateIndices
-from rlbook_lib.training.checkpoint import read_checkpoint, write_checkpoint
-from rlbook_lib.training.state import state_of
+from rlbook_lib.adapters.observations import FlatObservations, StateIndices
+from rlbook_lib.core.checkpoint import read_checkpoint, write_checkpoint
+from rlbook_lib.core.state import state_of
 from tests.environments import (
     AGENTS,
     CONTINUOUS_AGENTS,
@@ -128,8 +128,8 @@ def test_a_step_that_returns_the_wrong_things(kind, result, message):
 
 @every_agent
 def test_a_missing_time_limit(kind, monkeypatch):
-    monkeypatch.setattr("rlbook_lib.training.collector.LONGEST_EPISODE", 50)
-    monkeypatch.setattr("rlbook_lib.training.evaluation.STEPS_WITHOUT_TIME_LIMIT", 5)
+    monkeypatch.setattr("rlbook_lib.core.collector.LONGEST_EPISODE", 50)
+    monkeypatch.setattr("rlbook_lib.core.evaluation.STEPS_WITHOUT_TIME_LIMIT", 5)
     agent = quick(kind, lambda: OneState(length=None))
     if kind is rl.REINFORCE:
         with pytest.raises(RuntimeError, match="TimeLimit"):

@@ -7,9 +7,9 @@ from gymnasium.spaces import Box
 from torch import nn, tensor
 
 import rlbook_lib as rl
+from rlbook_lib.core.adam import updates_made
 from rlbook_lib.memory.replay import Batch
 from rlbook_lib.networks.continuous import Critics
-from rlbook_lib.training.adam import updates_made
 from tests.environments import CONTINUOUS_AGENTS, Bandit, Counter, learned, quick, weights
 
 all_four = pytest.mark.parametrize("kind", CONTINUOUS_AGENTS)

@@ -5,8 +5,8 @@ from gymnasium.spaces import Box
 from numpy.testing import assert_allclose
 
 import rlbook_lib as rl
+from rlbook_lib.core.adam import updates_made
 from rlbook_lib.memory.replay import Windows
-from rlbook_lib.training.adam import updates_made
 from tests.environments import Bandit, Counter, all_q, near_100, quick, weights
 
 

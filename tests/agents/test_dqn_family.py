@@ -6,7 +6,7 @@ import torch
 from torch import tensor
 
 import rlbook_lib as rl
-from rlbook_lib.training.adam import updates_made
+from rlbook_lib.core.adam import updates_made
 from tests.agents.test_dqn import BATCH
 from tests.environments import Bandit, Counter, all_q, quick
 

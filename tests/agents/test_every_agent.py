@@ -173,7 +173,7 @@ def test_keep_best_ends_with_the_policy_that_evaluated_best(kind, monkeypatch):
         seen.append(learned(agent))
         return np.array([next(scores)])
 
-    monkeypatch.setattr("rlbook_lib.training.keep_best.evaluate", evaluate)
+    monkeypatch.setattr("rlbook_lib.core.keep_best.evaluate", evaluate)
     agent = rooms(kind, total_steps=115, keep_best=True, eval_interval=40)
     agent.learn()
     assert np.array_equal(learned(agent), seen[1])

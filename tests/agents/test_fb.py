@@ -8,7 +8,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, Tuple
 
 import rlbook_lib as rl
 from rlbook_lib import equations as eq
-from rlbook_lib.training.adam import updates_made
+from rlbook_lib.core.adam import updates_made
 from tests.environments import Bandit, Counter, learned, quick, weights
 
 MAZE = "rlbook/ContinuousMaze-v0"

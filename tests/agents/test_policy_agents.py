@@ -7,7 +7,7 @@ import torch
 from gymnasium.spaces import Box
 
 import rlbook_lib as rl
-from rlbook_lib.training.runtime import torch_threads
+from rlbook_lib.core.runtime import torch_threads
 from tests.environments import POLICY_AGENTS, Bandit, Counter, near_100, quick, weights
 
 pytestmark = pytest.mark.parametrize("kind", POLICY_AGENTS)

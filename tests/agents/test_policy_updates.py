@@ -8,8 +8,8 @@ import torch
 from torch import tensor
 
 import rlbook_lib as rl
+from rlbook_lib.core.adam import updates_made
 from rlbook_lib.memory.rollouts import Batch
-from rlbook_lib.training.adam import updates_made
 from tests.agents.test_policy_agents import batches
 from tests.environments import Bandit, Counter, OneState, quick, weights
 
@@ -54,7 +54,7 @@ def test_waiting_works_in_worker_processes():
 
 
 def test_reinforce_says_so_if_an_episode_never_ends(monkeypatch):
-    monkeypatch.setattr("rlbook_lib.training.collector.LONGEST_EPISODE", 50)
+    monkeypatch.setattr("rlbook_lib.core.collector.LONGEST_EPISODE", 50)
     with pytest.raises(RuntimeError, match=r"not ended after 50 steps.*TimeLimit"):
         rl.REINFORCE(OneState(terminates=False)).learn(5)
 

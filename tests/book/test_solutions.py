@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from rlbook_lib.exercises.assigning.assignment import choose, require_self_contained
-from rlbook_lib.exercises.assigning.notebook import notebook_text
+from rlbook_lib.course.assigning.assignment import choose, require_self_contained
+from rlbook_lib.course.assigning.notebook import notebook_text
 from rlbook_lib.exercises.catalogue import CHAPTERS, PROJECTS
 from rlbook_lib.exercises.problems import read_chapter
 from rlbook_lib.exercises.worked import recorded_outputs, recording_file, worked

@@ -11,7 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import rlbook_lib as rl
 from rlbook_lib._records import sole_writer
-from rlbook_lib.training import tensorboard
+from rlbook_lib.core import tensorboard
 from tests.commands.running import rlbook, started, wait_until
 from tests.environments import AGENTS, CONTINUOUS_AGENTS, QUICK, weights
 

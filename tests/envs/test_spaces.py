@@ -5,9 +5,9 @@ import pytest
 from gymnasium import spaces
 from numpy.testing import assert_allclose
 
-from rlbook_lib.envs.actions import BoundedActions, GaussianActions
-from rlbook_lib.envs.normalizer import Normalizer
-from rlbook_lib.envs.observations import StateIndices, network_inputs
+from rlbook_lib.adapters.actions import BoundedActions, GaussianActions
+from rlbook_lib.adapters.normalizer import Normalizer
+from rlbook_lib.adapters.observations import StateIndices, network_inputs
 
 
 def test_lopsided_bounds():

@@ -6,8 +6,8 @@ from torch import tensor
 from torch.testing import assert_close
 
 from rlbook_lib import equations as eq
+from rlbook_lib.core.runtime import torch_seeded_by
 from rlbook_lib.networks.policies import ActorCritic
-from rlbook_lib.training.runtime import torch_seeded_by
 
 MATRIX = tensor([[4.0, 1.0], [1.0, 3.0]])
 

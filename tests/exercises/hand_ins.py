@@ -6,8 +6,8 @@ import json
 import re
 
 from rlbook_lib.cli import main
-from rlbook_lib.exercises.assigning.assignment import choose
-from rlbook_lib.exercises.assigning.notebook import build_notebook
+from rlbook_lib.course.assigning.assignment import choose
+from rlbook_lib.course.assigning.notebook import build_notebook
 from tools.project import ROOT
 
 APPENDIX = (ROOT / "book/appendices/teaching.md").read_text("utf-8")

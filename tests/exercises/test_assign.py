@@ -8,8 +8,8 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from rlbook_lib.exercises.assigning.assignment import choose, read_assignment
-from rlbook_lib.exercises.assigning.pinning import Pin, mismatch, public_address
+from rlbook_lib.course.assigning.assignment import choose, read_assignment
+from rlbook_lib.course.assigning.pinning import Pin, mismatch, public_address
 from rlbook_lib.exercises.catalogue import CHAPTERS, PROJECTS
 from rlbook_lib.exercises.syntax import free_names, statements
 from tests.exercises.hand_ins import (

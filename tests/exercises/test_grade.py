@@ -9,9 +9,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from rlbook_lib.course.grading import hand_ins
 from rlbook_lib.exercises.catalogue import EXERCISES
 from rlbook_lib.exercises.checking import trials
-from rlbook_lib.exercises.grading import hand_ins
 from tests.exercises.hand_ins import (
     TARGET,
     as_bytes,
@@ -213,7 +213,7 @@ def test_the_gradescope_bundle_runs_on_its_own_copy_of_the_library(tmp_path):
     assert (report["stdout_visibility"], report["test_output_format"]) == ("hidden", "text")
     assert "score" not in report
     assert (
-        source / "rlbook_lib/exercises/grading/__pycache__"
+        source / "rlbook_lib/course/grading/__pycache__"
     ).exists() or sys.dont_write_bytecode
     report = results({"mine.ipynb": "{"})
     assert report["score"] == 0

@@ -10,12 +10,12 @@ import nbformat
 import pytest
 
 import rlbook_lib as rl
-from rlbook_lib.exercises.assigning.assignment import choose
+from rlbook_lib.course.assigning.assignment import choose
+from rlbook_lib.course.grading.answers import AnswerFinder
+from rlbook_lib.course.grading.cells import Unreadable, read_document
+from rlbook_lib.course.grading.program import read_program
+from rlbook_lib.course.grading.student_code import find_function
 from rlbook_lib.exercises.catalogue import CHAPTERS
-from rlbook_lib.exercises.grading.answers import AnswerFinder
-from rlbook_lib.exercises.grading.cells import Unreadable, read_document
-from rlbook_lib.exercises.grading.program import read_program
-from rlbook_lib.exercises.grading.student_code import find_function
 from tests.exercises.hand_ins import TARGET, as_bytes, code, notebook, place_of, text
 
 WRONG = "def my_td_target(reward, next_value, terminated, discount):\n    return reward\n"

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 
 from rlbook_lib import equations
+from rlbook_lib.core.runtime import torch_threads
 from rlbook_lib.envs.probe import ENDING
 from rlbook_lib.exercises.chapters._draws import Generator
 from rlbook_lib.exercises.exercise import Exercise, Function, Inputs, Known, Probing
 from rlbook_lib.exercises.solutions import dqn_project, ppo_project
-from rlbook_lib.training.runtime import torch_threads
 
 DQN_STEPS, PPO_STEPS = 2000, 8192
 STOP = [ENDING, ENDING]

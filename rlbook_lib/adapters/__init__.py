@@ -1,0 +1,1 @@
+"""Between an environment and an agent: spaces, copies, vectorisation and normalisation."""

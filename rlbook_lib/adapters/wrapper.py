@@ -1,0 +1,114 @@
+"""The one place where an environment's habits become what agents expect."""
+
+import re
+import traceback
+from contextlib import suppress
+from numbers import Number
+from types import SimpleNamespace
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from rlbook_lib.adapters.actions import ActionAdapter
+from rlbook_lib.adapters.observations import ObservationAdapter
+
+FIVE = "(observation, reward, terminated, truncated, info)"
+OLD_API = (
+    "The environment follows the old Gym API. Under Gymnasium, step must return five values, "
+    f"{FIVE}, and reset(seed=None, options=None) "
+    "must return (observation, info), where info is a dict. Split `done` into `terminated` "
+    "and `truncated`."
+)
+
+
+class AdaptedEnv(gym.Wrapper):
+    """Converts observations and actions, and drops `info`, which is costly to batch.
+
+    With `keeps_info`, its numbers are passed on as one object, under the key "kept".
+    Closing it closes the environment only if `owned`: a reader's own stays open.
+    """
+
+    def __init__(
+        self,
+        env: gym.Env,
+        observations: ObservationAdapter,
+        actions: ActionAdapter,
+        owned: bool,
+        keeps_info: bool = False,
+    ) -> None:
+        super().__init__(env)
+        self.observation_space, self.action_space = observations.space, actions.space
+        self._observe, self._act, self._owned = observations, actions, owned
+        self._keeps_info = keeps_info
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        if seed is not None:  # in case its reset forgets to call super().reset(seed=seed)
+            gym.Env.reset(self.env.unwrapped, seed=seed)
+        try:
+            result = self.env.reset(seed=seed)
+        except TypeError as error:
+            if re.search("unexpected keyword argument '(seed|options)'", str(error)):
+                raise TypeError(OLD_API) from error
+            raise
+        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
+            raise TypeError(OLD_API)
+        self._first_observation = self._observe(result[0])
+        return self._first_observation, {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """An action of None leaves a new episode waiting, while other environments step."""
+        if action is None:
+            return self._first_observation, 0.0, False, False, {}
+        try:
+            observation, reward, terminated, truncated, info = self.env.step(self._act(action))
+        except (ValueError, TypeError) as error:
+            # Raised on the line above, or first by a wrapper such as TimeLimit.
+            if "expected 5, got 4" in str(error):
+                raise TypeError(OLD_API) from error
+            if "unpack non-iterable NoneType" in str(error) and not _raised_inside(error):
+                raise TypeError(f"step returned nothing. It must return {FIVE}.") from error
+            raise
+        reward = reward if type(reward) is float else float(_lone("reward", reward))
+        if type(terminated) is not bool or type(truncated) is not bool:
+            terminated, truncated = (
+                _lone("terminated", terminated),
+                _lone("truncated", truncated),
+            )
+        info = {"kept": _numbers(info)} if self._keeps_info else {}
+        return self._observe(observation), reward, bool(terminated), bool(truncated), info
+
+    def close(self) -> None:
+        if self._owned:
+            self.env.close()
+
+
+def _lone(name: str, value: Any) -> Any:
+    """One number or flag, though it may come as a list or an array of one."""
+    if isinstance(value, int | float | np.floating | np.bool_):
+        return value
+    if value is None and name != "reward":
+        return False
+    with suppress(ValueError, TypeError):
+        if isinstance(item := np.asarray(value).item(), Number):
+            return item
+    raise TypeError(
+        f"step returned {value!r:.80} as {name}, which must be one number or flag. It must "
+        f"return {FIVE}, in that order."
+    )
+
+
+def _raised_inside(error: Exception) -> bool:
+    """In the environment's own code, and not where its result was unpacked."""
+    line = traceback.extract_tb(error.__traceback__)[-1].line or ""
+    return ".step(" not in line
+
+
+def _numbers(info: dict[str, Any]) -> SimpleNamespace:
+    plain = (int, float, np.generic, np.ndarray)
+    arrays = {name: np.array(value) for name, value in info.items() if isinstance(value, plain)}
+    return SimpleNamespace(
+        numbers={name: array for name, array in arrays.items() if array.dtype.kind in "biuf"}
+    )

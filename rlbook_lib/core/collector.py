@@ -1,0 +1,143 @@
+"""Stepping one or many environments, with time limits and resets handled once."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from rlbook_lib.adapters.observations import NotFiniteError
+from rlbook_lib.adapters.source import EnvSource
+from rlbook_lib.adapters.vector import ParallelEnvs, SerialEnvs
+from rlbook_lib.core.history import History
+from rlbook_lib.memory.transitions import Transitions
+
+LONGEST_EPISODE = 100_000  # steps that `play` waits, where there is no time limit
+
+
+class Collector:
+    """Turns actions into `Transitions`, counts steps, and records finished episodes.
+
+    `observations` holds what each environment shows now, ready for the next action. `infos`
+    has an entry for each environment's latest step, if the source keeps them.
+    """
+
+    observations: np.ndarray
+
+    def __init__(
+        self,
+        source: EnvSource,
+        n_envs: int,
+        workers: bool,
+        rng: np.random.Generator,
+        history: History,
+    ) -> None:
+        self.n_envs = n_envs
+        self.steps = 0
+        self._source, self._workers, self._rng, self._history = source, workers, rng, history
+        self._envs: SerialEnvs | ParallelEnvs | None = None
+        self._left_as: list[Any] = []
+        self.infos: list[dict[str, Any]] = []
+
+    @property
+    def running(self) -> bool:
+        return self._envs is not None
+
+    def start(self) -> None:
+        """Open the environments and begin a new episode in each."""
+        self.stop()
+        envs = (ParallelEnvs if self._workers else SerialEnvs)(self._source, self.n_envs)
+        seeds = self._rng.integers(2**31, size=self.n_envs).tolist()
+        try:
+            self.observations = envs.reset(seeds)
+        except NotFiniteError as error:
+            raise self._not_finite("an observation") from error
+        self._require_finite("an observation", self.observations)
+        self._returns = np.zeros(self.n_envs)
+        self._lengths = np.zeros(self.n_envs, np.int64)
+        self._envs = envs
+
+    def step(self, actions: np.ndarray, playing: np.ndarray | None = None) -> Transitions:
+        """Environments that are not `playing` wait, and their rows of the result are void."""
+        assert self._envs is not None, "start the collector first"
+        sent: Any = actions
+        if playing is not None:
+            sent = [action if on else None for action, on in zip(actions, playing, strict=True)]
+        if not _all_finite(actions):
+            raise FloatingPointError(
+                f"The policy chose an action that is not finite, after step {self.steps}. "
+                "Lower learning_rate, or scale the observations down."
+            )
+        try:
+            outcome = self._envs.step(sent)
+        except NotFiniteError as error:
+            raise self._not_finite("an observation") from error
+        following, reward, terminated, truncated, infos, ended, showing = outcome
+        self._require_finite("an observation", following)
+        self._require_finite("a reward", reward)
+        if ended:
+            self._require_finite("an observation", showing)
+
+        self.infos = infos
+        self.steps += self.n_envs if playing is None else int(playing.sum())
+        self._returns += reward
+        self._lengths += 1 if playing is None else playing
+        for env in ended:
+            self._history._add_episode(self.steps, self._returns[env], self._lengths[env])
+            self._returns[env] = self._lengths[env] = 0
+
+        before, self.observations = self.observations, showing
+        return Transitions(before, actions, reward, following, terminated, truncated)
+
+    def play(self, policy: Callable[[np.ndarray], np.ndarray], episodes: int) -> Transitions:
+        """`episodes` whole episodes of each environment, laid end to end.
+
+        One that is done waits for the rest. Taking the first to finish would favour short
+        episodes, and playing on would leave one half done when the policy changes.
+        """
+        left, steps, masks = np.full(self.n_envs, episodes), [], []
+        longest = self._source.time_limit or LONGEST_EPISODE
+        while left.any():
+            masks.append(left > 0)
+            steps.append(self.step(policy(self.observations), masks[-1]))
+            left -= steps[-1].terminated | steps[-1].truncated
+            if self._lengths.max() > longest:
+                raise RuntimeError(
+                    f"An episode has not ended after {longest:,} steps, and this agent learns "
+                    "only from whole ones. Add gymnasium.wrappers.TimeLimit, or use rl.A2C."
+                )
+        played = np.stack(masks, axis=1)
+        return Transitions(
+            *(np.stack(rows, axis=1)[played] for rows in zip(*steps, strict=True))
+        )
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Around each `learn`. If the reader used their environment since, start afresh."""
+        if self.running and self._source.fingerprint() != self._left_as:
+            self.stop()
+        try:
+            yield
+        finally:
+            self._left_as = self._source.fingerprint()
+
+    def stop(self, force: bool = False) -> None:
+        """Drop the episodes in progress, which never reach the history."""
+        envs, self._envs, self.infos = self._envs, None, []
+        if envs is not None:
+            envs.close(force)
+
+    def _require_finite(self, what: str, values: np.ndarray) -> None:
+        if not _all_finite(values):
+            raise self._not_finite(what)
+
+    def _not_finite(self, what: str) -> FloatingPointError:
+        return FloatingPointError(
+            f"The environment returned {what} that is not finite, after step {self.steps}. "
+            "Nothing was learned from it. Look for an overflow or a division by zero in its "
+            "step and reset."
+        )
+
+
+def _all_finite(values: np.ndarray) -> bool:
+    return values.dtype.kind != "f" or np.count_nonzero(np.isfinite(values)) == values.size

@@ -1,0 +1,97 @@
+"""Scoring a policy on fresh episodes."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
+import numpy as np
+
+from rlbook_lib._validation import Count, Whole, checked
+from rlbook_lib.adapters.source import EnvLike
+from rlbook_lib.core.runtime import torch_threads
+
+if TYPE_CHECKING:
+    from rlbook_lib.core.agent import Agent
+
+STEPS_WITHOUT_TIME_LIMIT = 10_000
+
+
+def evaluate(
+    agent: "Agent",
+    episodes: int = 20,
+    seed: int = 0,
+    *,
+    explore: bool = False,
+    max_steps: int | None = None,
+    env: EnvLike | None = None,
+    **options: Any,
+) -> np.ndarray:
+    """The undiscounted return of each of `episodes` greedy episodes.
+
+    They run in environments of their own, and nothing in the agent changes.
+
+    Args:
+        explore: Act as in training, and not greedily.
+        max_steps: Cut episodes here. In an environment with no time limit, a greedy policy can
+            go round in circles, so episodes are cut at 10,000 steps with a warning.
+        env: Another environment with the same spaces, in place of the agent's own.
+        **options: As for the agent's `act`, such as `task=`.
+    """
+    episodes = checked("episodes", episodes, Count)
+    max_steps = checked("max_steps", max_steps, Count | None)
+    source = agent._source_for(env, options.get("task"))
+    limit = max_steps or source.time_limit or STEPS_WITHOUT_TIME_LIMIT
+    seeds, rng = episode_seeds(seed, episodes)
+    width = (
+        1 if explore and agent._DRAWS_FOR_EACH_EPISODE else min(episodes, agent.settings.n_envs)
+    )
+
+    returns: list[float] = []
+    unfinished = 0
+    with ExitStack() as stack, torch_threads(agent._threads):
+        envs = [stack.enter_context(source.another()) for _ in range(width)]
+        for start in range(0, episodes, width):
+            policy = agent._policy_with(rng, explore, options)  # it may draw a new belief
+            totals, cut = play(policy, envs, seeds[start : start + width], limit)
+            returns += totals
+            unfinished += cut
+    if unfinished and max_steps is None:
+        warnings.warn(
+            f"{unfinished} of {episodes} episodes had not ended after {limit:,} steps, and "
+            "were cut there. Pass max_steps, or give the environment a time limit.",
+            stacklevel=2,
+        )
+    return np.array(returns)
+
+
+def episode_seeds(seed: int, episodes: int) -> tuple[list[int], np.random.Generator]:
+    """A seed for each episode, unrelated to any agent's, and a generator for exploring."""
+    sequence = np.random.SeedSequence(checked("seed", seed, Whole))
+    seeds = (sequence.generate_state(episodes) >> 1).tolist()
+    return seeds, np.random.default_rng(sequence)
+
+
+def play(
+    policy: Callable[[np.ndarray], np.ndarray],
+    envs: Sequence[gym.Env],
+    seeds: Sequence[int],
+    limit: int,
+    watch: Callable[[], None] = lambda: None,
+) -> tuple[list[float], int]:
+    """An episode for each seed, side by side: their returns, and how many `limit` cut short."""
+    live = {i: envs[i].reset(seed=seed)[0] for i, seed in enumerate(seeds)}
+    totals = [0.0] * len(seeds)
+    watch()
+    for _ in range(limit):
+        actions = policy(np.array(list(live.values())))
+        for i, action in zip(list(live), actions, strict=True):
+            live[i], reward, terminated, truncated, _ = envs[i].step(action)
+            totals[i] += float(reward)
+            if terminated or truncated:
+                del live[i]
+        watch()
+        if not live:
+            break
+    return totals, len(live)

@@ -1,0 +1,1 @@
+"""For instructors: writing assignments, grading submissions, and filling gradebooks."""
