@@ -49,7 +49,7 @@ def counterpart(agent: Any, env_id: str) -> Any:
     if name == "DQN":
         theirs["max_grad_norm"] = ours.max_grad_norm or np.inf
     if name in ("DDPG", "TD3"):
-        zeros = np.zeros(agent._action_size)
+        zeros = np.zeros(agent.action_space.shape)
         theirs["action_noise"] = NormalActionNoise(zeros, zeros + ours.noise_std)
     if name == "SAC":
         learned = ours.ent_coef == "auto"

@@ -38,7 +38,7 @@ TARGETS = {
 
 def run(target: Target, seed: int) -> tuple[int, float, float]:
     warnings.filterwarnings("ignore", ".*is out of date")  # v4 is what was published
-    agent = target.agent(target.env, seed, **target.agent._TUNED[target.tuned_for])
+    agent = target.agent(target.env, seed, **target.agent.tuned_settings()[target.tuned_for])
     training = agent.learn().returns[-100:].mean()
     return agent.steps, training, float(rl.evaluate(agent, 20, seed).mean())
 

@@ -37,24 +37,24 @@ PAIRS = {
     "ppo": Pair(rl.PPO, CARTPOLE, 2_048, 4, 1.8, {}),
     "ppo-8-envs": Pair(rl.PPO, CARTPOLE, 512, 30, 1.8, ZOO_PPO),
     "ppo-continuous": Pair(rl.PPO, PENDULUM, 2_048, 4, 1.8, {}),
-    "ppo-256": Pair(rl.PPO, PENDULUM, 2_048, 3, 1.3, WIDE),
-    "a2c": Pair(rl.A2C, CARTPOLE, 200, 30, 1.3, {}),
-    "a2c-8-envs": Pair(rl.A2C, CARTPOLE, 800, 30, 1.3, {"n_envs": 8}),
-    "trpo": Pair(rl.TRPO, CARTPOLE, 1_024, 15, 1.3, {**TRPO, "n_envs": 2, "n_steps": 512}),
-    "dqn": Pair(rl.DQN, CARTPOLE, 200, 30, 1.3, DQN),
-    "dqn-256": Pair(rl.DQN, CARTPOLE, 256, 15, 1.3, {**DQN, **WIDE, **ZOO_DQN}),
+    "ppo-256": Pair(rl.PPO, PENDULUM, 2_048, 3, 1.8, WIDE),
+    "a2c": Pair(rl.A2C, CARTPOLE, 200, 30, 1.2, {}),
+    "a2c-8-envs": Pair(rl.A2C, CARTPOLE, 800, 30, 1.2, {"n_envs": 8}),
+    "trpo": Pair(rl.TRPO, CARTPOLE, 1_024, 15, 1.2, {**TRPO, "n_envs": 2, "n_steps": 512}),
+    "dqn": Pair(rl.DQN, CARTPOLE, 200, 30, 1.2, DQN),
+    "dqn-256": Pair(rl.DQN, CARTPOLE, 256, 15, 1.2, {**DQN, **WIDE, **ZOO_DQN}),
     "dqn-hindsight": Pair(
-        rl.DQN, "rlbook/BitFlip-v0", 200, 20, 1.3, {**DQN, "hindsight": "future"}
+        rl.DQN, "rlbook/BitFlip-v0", 200, 20, 1.2, {**DQN, "hindsight": "future"}
     ),
-    "ddpg": Pair(rl.DDPG, PENDULUM, 40, 30, 1.3, {**DDPG, **NARROW}),
-    "ddpg-256": Pair(rl.DDPG, PENDULUM, 20, 20, 1.3, {**DDPG, **WIDE}),
-    "td3": Pair(rl.TD3, PENDULUM, 40, 30, 2.0, {**CRITICS, **NARROW}),
+    "ddpg": Pair(rl.DDPG, PENDULUM, 40, 30, 1.2, {**DDPG, **NARROW}),
+    "ddpg-256": Pair(rl.DDPG, PENDULUM, 20, 20, 1.2, {**DDPG, **WIDE}),
+    "td3": Pair(rl.TD3, PENDULUM, 40, 30, 1.8, {**CRITICS, **NARROW}),
     "td3-batch-100": Pair(
-        rl.TD3, PENDULUM, 40, 30, 2.0, {**CRITICS, **NARROW, "batch_size": 100}
+        rl.TD3, PENDULUM, 40, 30, 1.8, {**CRITICS, **NARROW, "batch_size": 100}
     ),
-    "td3-256": Pair(rl.TD3, PENDULUM, 20, 20, 1.3, {**CRITICS, **WIDE}),
-    "sac": Pair(rl.SAC, PENDULUM, 30, 30, 2.0, {**CRITICS, **NARROW}),
-    "sac-256": Pair(rl.SAC, PENDULUM, 15, 20, 1.3, {**CRITICS, **WIDE}),
+    "td3-256": Pair(rl.TD3, PENDULUM, 20, 20, 1.2, {**CRITICS, **WIDE}),
+    "sac": Pair(rl.SAC, PENDULUM, 30, 30, 1.8, {**CRITICS, **NARROW}),
+    "sac-256": Pair(rl.SAC, PENDULUM, 15, 20, 1.2, {**CRITICS, **WIDE}),
 }
 
 

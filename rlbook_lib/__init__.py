@@ -6,36 +6,44 @@ What `__all__` lists is public and keeps working in later releases. The rest is 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rlbook_lib import equations
+from rlbook_lib import envs, equations, networks  # noqa: F401 (importing envs registers them)
 from rlbook_lib._version import __version__
 from rlbook_lib.adapters.model import tabular_model
+from rlbook_lib.agents import _released
 from rlbook_lib.agents.a2c import A2C
 from rlbook_lib.agents.bayesian_dqn import BayesianDQN
 from rlbook_lib.agents.c51 import C51
 from rlbook_lib.agents.ddpg import DDPG
 from rlbook_lib.agents.double_dqn import DoubleDQN
 from rlbook_lib.agents.dqn import DQN
-from rlbook_lib.agents.fb import FB
+from rlbook_lib.agents.forward_backward.agent import FB
 from rlbook_lib.agents.icnn import ICNN
 from rlbook_lib.agents.mbpa import MbPA
 from rlbook_lib.agents.ppo import PPO
 from rlbook_lib.agents.reinforce import REINFORCE
 from rlbook_lib.agents.sac import SAC
-from rlbook_lib.agents.successor import SuccessorFeatures
+from rlbook_lib.agents.successor_features import SuccessorFeatures
 from rlbook_lib.agents.tabular import SARSA, QLearning
 from rlbook_lib.agents.td3 import TD3
 from rlbook_lib.agents.trpo import TRPO
+from rlbook_lib.core.agent import Agent
 from rlbook_lib.core.callbacks import Callback, ProgressBar
 from rlbook_lib.core.datasets import collect
 from rlbook_lib.core.evaluation import evaluate
 from rlbook_lib.core.history import History
+from rlbook_lib.core.learner import Learner
 from rlbook_lib.core.loading import load
+from rlbook_lib.core.optimization import evaluation_mode, frozen_copy, update_target
+from rlbook_lib.core.settings import LearnerSettings, NetworkSettings, ReplaySettings, Settings
 from rlbook_lib.experiments.claims import claim
 from rlbook_lib.experiments.seeds import seed
+from rlbook_lib.memory.batches import ReplayBatch, RolloutBatch
+from rlbook_lib.memory.replay import ReplayBuffer
+from rlbook_lib.memory.transitions import Transitions
 
 if TYPE_CHECKING:
     from rlbook_lib.course.grading.preview import preview
-    from rlbook_lib.diagnosis.doctor import diagnose
+    from rlbook_lib.diagnosis.diagnose import diagnose
     from rlbook_lib.display.animation import animate
     from rlbook_lib.display.grids import plot_grid
     from rlbook_lib.display.listing import show_source
@@ -46,6 +54,8 @@ if TYPE_CHECKING:
     from rlbook_lib.experiments.statistics import estimate
     from rlbook_lib.experiments.sweeps import load_sweep
 
+_released.install()
+
 # Imported on first use, so that training alone loads no matplotlib, SciPy or joblib.
 _LAZY = {
     "LivePlot": "display.live",
@@ -53,7 +63,7 @@ _LAZY = {
     "animate": "display.animation",
     "check": "exercises.checking",
     "compare": "experiments.comparison",
-    "diagnose": "diagnosis.doctor",
+    "diagnose": "diagnosis.diagnose",
     "estimate": "experiments.statistics",
     "load_sweep": "experiments.sweeps",
     "plot_grid": "display.grids",
@@ -75,15 +85,25 @@ __all__ = [
     "SARSA",
     "TD3",
     "TRPO",
+    "Agent",
     "BayesianDQN",
     "Callback",
     "DoubleDQN",
     "History",
+    "Learner",
+    "LearnerSettings",
     "LivePlot",
     "MbPA",
+    "NetworkSettings",
     "ProgressBar",
     "QLearning",
+    "ReplayBatch",
+    "ReplayBuffer",
+    "ReplaySettings",
+    "RolloutBatch",
+    "Settings",
     "SuccessorFeatures",
+    "Transitions",
     "__version__",
     "add_check",
     "animate",
@@ -95,13 +115,17 @@ __all__ = [
     "equations",
     "estimate",
     "evaluate",
+    "evaluation_mode",
+    "frozen_copy",
     "load",
     "load_sweep",
+    "networks",
     "plot_grid",
     "preview",
     "seed",
     "show_source",
     "tabular_model",
+    "update_target",
     "use_style",
 ]
 

@@ -17,10 +17,11 @@ class Range:
     low: float
     high: float = math.inf
     allow_low: bool = True
+    allow_infinite: bool = False
 
     def __contains__(self, value: float) -> bool:
         above = value >= self.low if self.allow_low else value > self.low
-        return above and value <= self.high and math.isfinite(value)
+        return above and value <= self.high and (self.allow_infinite or math.isfinite(value))
 
 
 Probability = Annotated[float, Range("a number from 0 to 1", 0, 1)]
@@ -32,28 +33,64 @@ Count = Annotated[int, Range("a whole number, 1 or more", 1)]
 Whole = Annotated[int, Range("a whole number, 0 or more", 0)]
 
 
+_PLAIN_NUMBERS = {
+    int: Annotated[int, Range("a whole number", -math.inf)],
+    float: Annotated[float, Range("a number", -math.inf, allow_infinite=True)],
+}
+
+
 def checked(name: str, value: Any, annotation: Any) -> Any:
-    """`value` as the plain Python type that `annotation` names, or a clear error."""
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin in (Union, UnionType):  # `X | None`, or `X | Literal[...]`
-        words = get_args(arguments[1])
-        if value is None and not words:
-            return None
-        return checked(name, value, arguments[1 if words and isinstance(value, str) else 0])
+    """`value` as the plain Python type that `annotation` names, or a clear error.
+
+    A value whose annotation is not one that is handled here is returned as it is.
+    """
+    if annotation is int or annotation is float:
+        annotation = _PLAIN_NUMBERS[annotation]
+    origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
+    if origin in (Union, UnionType):
+        return _checked_union(name, value, arguments)
     if origin is Literal:
         if value not in arguments:
             raise ValueError(f"{name} cannot be {value!r}. {suggest(value, arguments)}")
         return value
-    if origin is tuple:
-        value = (1 * value).tolist() if isinstance(value, np.ndarray) else value  # True is 1
-        if not isinstance(value, tuple | list):
-            raise TypeError(f"{name} must be a tuple, such as (64, 64), not {value!r}.")
-        return tuple(checked(f"Each entry of {name}", item, arguments[0]) for item in value)
+    if origin in (tuple, list):
+        return origin(_checked_entries(name, value, origin, arguments))
     if annotation is bool:
         if not isinstance(value, bool | np.bool_):
             raise TypeError(f"{name} must be True or False, not {value!r}.")
         return bool(value)
-    return _checked_number(name, value, *arguments)
+    if annotation is str and not isinstance(value, str):
+        raise TypeError(f"{name} must be a string, not {value!r}.")
+    if origin is Annotated and isinstance(arguments[1], Range):
+        return _checked_number(name, value, arguments[0], arguments[1])
+    return value
+
+
+def _checked_union(name: str, value: Any, options: tuple[Any, ...]) -> Any:
+    if value is None and type(None) in options:
+        return None
+    candidates = [option for option in options if option is not type(None)]
+    if isinstance(value, str):  # so that a misspelt word is reported against the right choices
+        candidates.sort(key=lambda option: get_origin(option) is not Literal)
+    errors = []
+    for option in candidates:
+        try:
+            return checked(name, value, option)
+        except (TypeError, ValueError) as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _checked_entries(name: str, value: Any, kind: type, types: tuple[Any, ...]) -> list[Any]:
+    value = (1 * value).tolist() if isinstance(value, np.ndarray) else value  # True is 1
+    if not isinstance(value, tuple | list):
+        example = kind((64, 64))
+        raise TypeError(f"{name} must be a {kind.__name__}, such as {example}, not {value!r}.")
+    if kind is list or not types or types[-1] is Ellipsis:
+        types = (types[0] if types else Any,) * len(value)
+    if len(types) != len(value):
+        raise ValueError(f"{name} must have {len(types)} entries, not {len(value)}.")
+    return [checked(f"Each entry of {name}", *pair) for pair in zip(value, types, strict=True)]
 
 
 def checked_array(name: str, value: Any, shape: tuple[int | None, ...]) -> np.ndarray:

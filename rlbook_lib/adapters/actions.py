@@ -1,6 +1,7 @@
 """Conversions from an agent's actions, 0..n−1 or [−1, 1], to an environment's."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ class BoundedActions(ActionAdapter):
     def __init__(self, original: Space) -> None:
         if not isinstance(original, spaces.Box) or not _has_bounds(original).all():
             raise TypeError(
-                f"Actions in [−1, 1] can be stretched only over a Box with finite bounds, not "
+                f"Actions in [−1, 1] can be rescaled only to a Box with finite bounds, not "
                 f"{original}. Give the action space the bounds that the task really has."
             )
         self.space = spaces.Box(-1, 1, (original.low.size,), np.float32)
@@ -51,11 +52,11 @@ class BoundedActions(ActionAdapter):
 
     def __call__(self, action: Any) -> np.ndarray:
         fraction = (np.asarray(action).reshape(self._low.shape) + 1.0) / 2
-        stretched = self._low + fraction * self._width
+        rescaled = self._low + fraction * self._width
         if self._dtype.kind != "f":  # a cast would round towards zero
-            stretched = stretched.round()
+            rescaled = rescaled.round()
         low, high = self._limits
-        return np.asarray(np.minimum(np.maximum(stretched, low), high), self._dtype)
+        return np.asarray(np.minimum(np.maximum(rescaled, low), high), self._dtype)
 
     def inverse(self, actions: Any, count: int) -> np.ndarray:
         """`count` of the environment's actions, as (count, D) in [−1, 1]."""
@@ -71,7 +72,7 @@ class BoundedActions(ActionAdapter):
 
 
 class GaussianActions(BoundedActions):
-    """The same, but a coordinate with an infinite bound is only clipped, and not stretched."""
+    """The same, but a coordinate with an infinite bound is only clipped, and not rescaled."""
 
     def __init__(self, original: spaces.Box) -> None:
         finite = _has_bounds(original)
@@ -98,3 +99,28 @@ def sampled_actions(space: Space) -> ActionAdapter:
         f"This agent needs a Discrete or a Box action space, not {space}. Number the actions "
         "with gymnasium.wrappers.TransformAction."
     )
+
+
+class UnchangedActions(ActionAdapter):
+    """For a policy that acts in the environment's own space. It checks each action's form."""
+
+    def __init__(self, original: Space) -> None:
+        self.space = original
+
+    def __call__(self, action: Any) -> Any:
+        space = self.space
+        if isinstance(space, spaces.Discrete):
+            with suppress(TypeError, ValueError):
+                number = np.asarray(action).item()
+                if number == int(number) and space.contains(int(number)):
+                    return int(number)
+        elif isinstance(space, spaces.Box):
+            with suppress(TypeError, ValueError):
+                if np.isfinite(array := np.array(action, float).reshape(space.shape)).all():
+                    return array.astype(space.dtype)
+        else:
+            return action
+        raise ValueError(
+            f"The policy returned {action!r:.80}, which is not an action of {space}. It must "
+            "return one action for one observation."
+        )

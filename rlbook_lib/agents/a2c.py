@@ -1,16 +1,31 @@
 """Advantage actor-critic (Mnih et al., 2016): one gradient step on each short rollout."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+import torch
+from torch import Tensor
 
 from rlbook_lib import equations
 from rlbook_lib._validation import Count, NonNegative, Positive, Probability
-from rlbook_lib.agents.on_policy import OnPolicyAgent, RolloutSettings
-from rlbook_lib.memory.rollouts import Batch, Rollout
+from rlbook_lib.core.agent import Agent
+from rlbook_lib.core.inspection import (
+    baseline_values,
+    policy_metrics,
+    policy_probabilities,
+    value_metrics,
+)
+from rlbook_lib.core.learner import Metrics
+from rlbook_lib.core.optimization import (
+    evaluation_mode,
+)
+from rlbook_lib.core.settings import (
+    RolloutSettings,
+)
+from rlbook_lib.memory.batches import Rollout, RolloutBatch
+from rlbook_lib.networks.policies import ActorCritic
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,63 +33,97 @@ class A2CSettings(RolloutSettings):
     learning_rate: Positive = 7e-4
     max_grad_norm: Positive | None = 0.5
     n_steps: Count = 5
-    gae_lambda: Probability = 1.0  # 1 gives n-step returns
-    shared_trunk: bool = False  # actor and critic are two heads on the same hidden layers
-    vf_coef: NonNegative = 0.5  # times the mean squared error
-    ent_coef: NonNegative = 0.01
+    gae_lambda: Probability = 1.0
+    shared_trunk: bool = False  # the actor and the critic are heads on the same hidden layers
+    vf_coef: NonNegative = 0.5  # the weight of the critic's mean squared error in the loss
+    ent_coef: NonNegative = 0.01  # the weight of the entropy bonus
 
 
-class A2C(OnPolicyAgent):
-    """For discrete or continuous actions. It works best with several environments."""
+class A2C(Agent):
+    """Synchronous advantage actor-critic (Mnih et al., 2016), for a `Discrete` or a `Box`.
 
-    settings: A2CSettings
-    _SETTINGS = A2CSettings
-    _EQUATIONS = (
+    It is an on-policy method that bootstraps from its critic at the end of each short rollout.
+    It works best with several environments.
+    """
+
+    settings_class = A2CSettings
+    EQUATIONS = (
         equations.n_step_returns,
         equations.gae,
         equations.standardize,
         equations.policy_gradient_loss,
         equations.squared_loss,
     )
-    _TUNED: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "CartPole-v1": {
-            "total_steps": 102_400,
-            "n_envs": 16,
-            "n_steps": 32,
-            "hidden": (64,),
-            "normalize_observations": True,
-            "reward_scale": 0.1,
-            "learning_rate": 3e-3,
-            "critic_learning_rate": 2e-2,
-            "max_grad_norm": None,
-            "anneal_learning_rate": True,
-        },
-    }
+    settings: A2CSettings
 
-    def _build(self, observations: Box, actions: Box | Discrete) -> None:
-        super()._build(observations, actions)
-        unused = "gae" if self.settings.gae_lambda == 1 else "n_step_returns"
-        self._refuse_unused(unused, "gae_lambda")
+    def build(self) -> None:
+        settings = self.settings
+        self.network = ActorCritic(
+            self.observation_space.shape,
+            self.action_space,
+            settings.hidden,
+            shared=settings.shared_trunk,
+            log_std_init=settings.log_std_init,
+            orthogonal=settings.ortho_init,
+            make=self.network_factory,
+        )
+        critic_rate = settings.critic_learning_rate or settings.learning_rate
+        actor = {"params": self.network.actor_parameters()}
+        critic = {"params": self.network.critic_parameters(), "lr": critic_rate}
+        self.optimizer = self.make_optimizer([actor, critic])
+        if not settings.normalize_advantage:
+            self.refuse_unused("standardize", "normalize_advantage")
+        unused = "gae" if settings.gae_lambda == 1 else "n_step_returns"
+        self.refuse_unused(unused, "gae_lambda")
+
+    @torch.inference_mode()
+    def policy(self, observations: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+        return self.network.actor(self.to_inputs(observations)).choose(rng).numpy(force=True)
 
     def iterate(self) -> None:
-        rollout = self._collect(self.settings.n_steps)  # each array is (n_steps, n_envs)
-        self.update(self._as_batch(rollout, self.advantages(rollout)))
+        settings = self.settings
+        rollout = self.collect_rollout(self.network.critic, settings.n_steps)
+        advantage = self.advantages(rollout)  # (n_steps, n_envs), like the rollout's arrays
+        target = rollout.value + advantage  # the critic's target, before any standardising
+        if settings.normalize_advantage:
+            advantage = self.equations.standardize(advantage.ravel())
+        self.train_step(self.rollout_batch(rollout, advantage, target))  # calls update
 
     def advantages(self, rollout: Rollout) -> np.ndarray:
-        _, _, reward, value, next_value, *flags = rollout
+        _, _, reward, value, next_value, *flags = rollout  # terminated and truncated
         gamma, gae_lambda = self.settings.gamma, self.settings.gae_lambda
         if gae_lambda == 1:
             return self.equations.n_step_returns(reward, next_value, *flags, gamma) - value
         return self.equations.gae(reward, value, next_value, *flags, gamma, gae_lambda)
 
-    def update(self, batch: Batch) -> None:
+    def update(self, batch: RolloutBatch) -> Metrics:
         settings = self.settings
-        policy, value = self.network(batch.inputs)
+        policy, value = self.network(batch.obs)
         log_prob = policy.log_prob(batch.action)
         policy_loss = self.equations.policy_gradient_loss(log_prob, batch.advantage)
-        squared_error = 2 * self._critic_loss(value, batch.target)
+        squared_error = 2 * self.critic_loss(value, batch.target)
         entropy = policy.entropy().mean()
-        self._descend(
-            policy_loss + settings.vf_coef * squared_error - settings.ent_coef * entropy
-        )
-        self._record(batch, policy, value, policy_loss=policy_loss.item())
+        loss = policy_loss + settings.vf_coef * squared_error - settings.ent_coef * entropy
+        self.gradient_step(self.optimizer, loss)
+
+        with torch.no_grad(), evaluation_mode(self.network):
+            new_policy = self.network.actor(batch.obs)
+        return {
+            **policy_metrics(policy, new_policy),
+            "policy_loss": policy_loss,
+            **value_metrics(value, batch, settings.reward_scale),
+        }
+
+    def critic_loss(self, value: Tensor, target: Tensor) -> Tensor:
+        """Half the mean squared error of V(s), plus any L2 penalty."""
+        loss = self.equations.squared_loss(value, target)
+        if l2 := self.settings.critic_l2:
+            loss = loss + equations.l2_penalty(self.network.critic_parameters(), l2)
+        return loss
+
+    def state_values(self, observations: np.ndarray) -> np.ndarray:
+        return baseline_values(self, observations)
+
+    def action_probabilities(self, observations: Iterable[Any]) -> np.ndarray:
+        """The (B, A) table of π(a | s), for a batch of the environment's observations."""
+        return policy_probabilities(self, observations)

@@ -1,4 +1,4 @@
-"""Q-learning with a belief about each weight (Blundell et al., 2015), task after task.
+"""Q-learning with a posterior over each weight (Blundell et al., 2015), on a sequence of tasks.
 
 It explores by Thompson sampling. Moving on to a next task is variational continual learning
 (Nguyen et al., 2018).
@@ -7,53 +7,60 @@ It explores by Thompson sampling. Moving on to a next task is variational contin
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
 
 from rlbook_lib import equations
 from rlbook_lib._validation import Count, NonNegative, Positive, Whole, checked
 from rlbook_lib.adapters.source import EnvLike
 from rlbook_lib.agents.dqn import DQN, QNetworkSettings
-from rlbook_lib.core.adam import adam
-from rlbook_lib.core.batches import make_replay
-from rlbook_lib.core.optimization import descend, follow, frozen_copy
+from rlbook_lib.core.learner import Metrics
+from rlbook_lib.core.optimization import frozen_copy, update_target
 from rlbook_lib.core.runtime import torch_seeded_by
 from rlbook_lib.core.sequential import SequentialAgent
-from rlbook_lib.memory.replay import ReplayBuffer, Windows
+from rlbook_lib.memory.batches import ReplayBatch
+from rlbook_lib.memory.replay import ReplayBuffer
 from rlbook_lib.networks.bayesian import BayesianNetwork
 
 
 @dataclass(frozen=True, kw_only=True)
 class BayesianSettings(QNetworkSettings):
     learning_rate: Positive = 1e-3
-    prior_std: Positive = 1.0  # of each weight, about zero
-    initial_std: Positive = 0.05  # where the posterior's spread starts
-    likelihood_std: Positive = 0.1  # σ_y: how far a target is expected to lie from its value
-    kl_weight: NonNegative = 1.0  # 1 is the bound itself, and 0 ignores the prior
+    prior_std: Positive = 1.0  # the standard deviation of each weight under the prior
+    initial_std: Positive = 0.05  # the initial standard deviation of the posterior
+    likelihood_std: Positive = (
+        0.1  # σ_y, the noise that is assumed in a target, in reward units
+    )
+    kl_weight: NonNegative = 1.0  # 1 gives the evidence lower bound, and 0 ignores the prior
+    # "thompson" samples a network for each episode. Only "epsilon" uses the ε settings.
     exploration: Literal["thompson", "epsilon"] = "thompson"
-    draw_targets: bool = True  # or else they come from the mean weights, with no optimism
-    posterior_samples: Count = 16  # pairs of networks, whose mean a greedy action follows
-    carry_posterior: bool = True  # next_task makes the shared layers' posterior their prior
+    draw_targets: bool = True  # sample the targets; False takes them from the mean weights
+    # The antithetic pairs of sampled networks over which greedy action values are averaged.
+    posterior_samples: Count = 16
+    carry_posterior: bool = True  # `next_task` makes the shared layers' posterior their prior
 
 
 class BayesianDQN(SequentialAgent):
-    """For discrete actions. With `hidden=()`, it is Bayesian linear regression on the targets.
+    """Q-learning with a variational posterior over the weights, for discrete actions.
+
+    It explores by Thompson sampling, and learns a sequence of tasks by variational continual
+    learning. With `hidden=()`, it is Bayesian linear regression on the targets.
 
     `act`, `value`, `q_values`, `rl.evaluate` and `rl.animate` take the number of an earlier
-    task as `task=`. With a number as `belief=`, all but `q_values` follow the one network that
-    it seeds, where `act(explore=True)` draws a new one at each call.
+    task as `task=`. With a number as `belief=`, all but `q_values` follow the one posterior
+    sample that it seeds, whereas `act(explore=True)` draws a new sample at each call.
     """
 
     settings: BayesianSettings
     replay: ReplayBuffer
-    _SETTINGS = BayesianSettings
-    _OPTIONS = ("task", "belief")
-    _DRAWS_FOR_EACH_EPISODE = True
-    _EQUATIONS = (
+    settings_class = BayesianSettings
+    ACTIONS = "discrete"
+    OPTIONS = ("task", "belief")
+    _SAMPLES_POLICY_PER_EPISODE = True
+    EQUATIONS = (
         equations.local_sample,
         equations.weight_kl,
         equations.elbo_loss,
@@ -63,43 +70,31 @@ class BayesianDQN(SequentialAgent):
         equations.polyak_update,
         equations.hindsight_step,
     )
-    _TUNED: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "rlbook/DeepSea-v0": {
-            "total_steps": 16_800,
-            "n_envs": 4,
-            "hidden": (),
-            "initial_std": 1.0,
-            "learning_rate": 0.08,
-            "anneal_learning_rate": True,
-            "learning_starts": 0,
-            "buffer_size": 16_800,
-            "batch_size": 384,
-            "train_freq": 2,
-            "target_update_interval": 8,
-            "tau": 0.2,
-        },
-        "CartPole-v1": {
-            **{name: v for name, v in DQN._TUNED["CartPole-v1"].items() if name != "loss"},
-            "likelihood_std": 2.0,
-        },
-    }
+    TRANSIENT = ("_fixed", "_episode_weights")
 
-    def _build(self, observations: Box, actions: Discrete) -> None:
+    def build(self) -> None:
         settings = self.settings
-        spreads = settings.initial_std, settings.prior_std
         self.network = BayesianNetwork(
-            observations.shape, settings.hidden, int(actions.n), *spreads
+            self.observation_space.shape,
+            settings.hidden,
+            int(self.action_space.n),
+            settings.initial_std,
+            settings.prior_std,
+            self.network_factory,
         )
         self._fixed: list[Tensor] = []
         self._begin_task()
 
     def _begin_task(self) -> None:
-        network = self.network.to(self.device)
-        self.target_network: Any = frozen_copy(network)
-        # Earlier heads are left out. So is a CNN once it has served a task, having no prior.
-        parts = [*network.layers(), *([network.front] if len(network.heads) == 1 else [])]
-        self.optimizer = adam(nn.ModuleList(parts).parameters(), self.settings.learning_rate)
-        self.replay = make_replay(self, self.settings)
+        network = self.network.to(self.device).eval()
+        self.target_network = frozen_copy(network)
+        # Earlier heads are frozen. So is an encoder once it has served a task, having no prior.
+        is_first_task = len(network.heads) == 1
+        trained = nn.ModuleList([*network.layers(), *([network.front] * is_first_task)])
+        for frozen in [] if is_first_task else [*network.heads[:-1], network.front]:
+            frozen.requires_grad_(False)
+        self.optimizer = self.make_optimizer(trained.parameters())
+        self.replay = self.make_replay_buffer()
 
     def next_task(self, env: EnvLike) -> None:
         """Move on to an environment with the same spaces, and drop the last one's data.
@@ -119,41 +114,41 @@ class BayesianDQN(SequentialAgent):
 
     def iterate(self) -> None:
         settings = self.settings
-        step = self._step(self.explore(self._observations))
+        step = self.step_envs(self.explore(self.current_observations))
         self.replay.add(step)
-        self._redraw(step.terminated | step.truncated)  # a new belief for each new episode
+        self._resample(step.terminated | step.truncated)  # a new network for each new episode
 
-        if settings.update_is_due(self._schedule, self.steps, len(self.replay)):
-            for _ in range(settings.gradient_steps):
-                self.update(self.replay.sample(settings.batch_size, self.rng, settings.n_steps))
+        for _ in range(self.updates_due()):
+            batch = self.sample_batch()
+            self._add_noise(batch)  # for the local reparameterisation of each layer
+            self.train_step(batch)  # calls update, and logs its metrics
 
-        if self._every(settings.target_update_interval):
+        if self.is_due(settings.target_update_interval):
             rule = self.equations.polyak_update
-            follow(self.target_network, self.network, settings.tau, rule)
+            update_target(self.target_network, self.network, settings.tau, rule)
 
     def explore(self, observations: np.ndarray) -> np.ndarray:
-        """Each environment is greedy under the network that was drawn for its episode."""
+        """Thompson sampling: each environment is greedy under its episode's sampled network."""
         if self.settings.exploration == "epsilon" or self.steps < self.settings.learning_starts:
             return self._epsilon_greedy(observations, self.rng, -1)
-        q = self.network.under(self._believed, self._inputs(observations)[:, None])
+        q = self.network.under(self._episode_weights, self.to_inputs(observations)[:, None])
         return q[:, 0].argmax(dim=1).numpy(force=True)
 
-    def update(self, batch: Windows) -> None:
+    def update(self, batch: ReplayBatch) -> Metrics:
         settings, sample = self.settings, self.equations.local_sample
-        noise = self._noise(self.rng)
-        target_noise = noise if settings.draw_targets else self._no_noise
         with torch.no_grad():
-            next_inputs = self._inputs(batch.next_observation)
-            next_q = self.target_network(next_inputs, sample, target_noise)
-            y = self._targets(batch, next_q.amax(dim=1))
-        all_q = self.network(self._inputs(batch.observation), sample, noise)  # (B, A)
-        q = all_q.gather(1, self._tensor(batch.action)[:, None]).squeeze(1)
+            next_q = self.target_network(batch.next_obs, sample, batch.target_noise)
+            target = self.equations.td_target(
+                batch.reward, next_q.amax(dim=1), batch.terminated, batch.discount
+            )
+        all_q = self.network(batch.obs, sample, batch.noise)  # (B, A)
+        q = all_q.gather(1, batch.action[:, None]).squeeze(1)
 
         kl, n = self.network.kl(self.equations.weight_kl), len(self.replay)
         penalty = settings.kl_weight * kl
-        loss = self.equations.elbo_loss(q, y, penalty, settings.likelihood_std, n)
-        descend(self.optimizer, loss, self.learning_rate, settings.max_grad_norm, self.steps)
-        self._record(loss, kl, q.detach(), y)
+        loss = self.equations.elbo_loss(q, target, penalty, settings.likelihood_std, n)
+        self.gradient_step(self.optimizer, loss)
+        return {"loss": loss, "weight_kl": kl, **self._metrics(q, target)}
 
     def policy(
         self, observations: np.ndarray, rng: np.random.Generator | None, *, task: Any = None
@@ -164,7 +159,7 @@ class BayesianDQN(SequentialAgent):
 
     def q_values(self, observations: Iterable[Any], *, task: Any = None) -> np.ndarray:
         """(B, A) action values, averaged over the posterior."""
-        return self._q(self._batch(observations), self._index(task))
+        return self._q(self.from_env(observations), self._index(task))
 
     def q_samples(
         self, observations: Iterable[Any], count: int = 100, seed: int = 0, *, task: Any = None
@@ -172,7 +167,7 @@ class BayesianDQN(SequentialAgent):
         """(count, B, A) action values, under networks that are drawn from the posterior."""
         noise = self._noise(np.random.default_rng(seed))
         drawn = self.network.draw(checked("count", count, Count), noise, self._index(task))
-        return self._under(drawn, self._batch(observations))
+        return self._under(drawn, self.from_env(observations))
 
     @torch.no_grad()
     def start_from(self, other: DQN) -> None:
@@ -181,6 +176,8 @@ class BayesianDQN(SequentialAgent):
         linear = [each for each in modules if isinstance(each, nn.Linear)]
         tables = [torch.cat([each.weight.T, each.bias[None]]) for each in linear]
         layers = self.network.layers()
+        if self.network_factory is not None:
+            raise ValueError("start_from cannot copy into an agent that was given network=.")
         if [each.shape for each in tables] != [each.mean.shape for each in layers] or (
             (other.normalizer is None) != (self.normalizer is None)
         ):
@@ -200,13 +197,7 @@ class BayesianDQN(SequentialAgent):
     def epsilon(self) -> float:
         if self.steps < self.settings.learning_starts:
             return 1.0
-        return self.settings.epsilon_at(self._schedule.progress(self.steps))
-
-    def _targets(self, batch: Windows, next_value: Tensor) -> Tensor:
-        gamma = self.settings.gamma
-        reward, k = self.equations.n_step_reward(batch.rewards, batch.last, gamma)
-        reward, terminated, discount = map(self._tensor, (reward, batch.terminated, gamma**k))
-        return self.equations.td_target(reward, next_value, terminated, discount)
+        return self.settings.epsilon_at(self.training_progress)
 
     def _policy_with(
         self, rng: np.random.Generator, explore: bool, options: Mapping[str, Any]
@@ -231,7 +222,7 @@ class BayesianDQN(SequentialAgent):
             return self._under(self.network.draw(1, noise, task), observations)[0]
         if not self.settings.hidden:  # a linear function's mean is its value at the mean
             return self._under([self.network.layers(task)[0].mean[None]], observations)[0]
-        # The same draws each time, in opposite pairs, so that much of their noise cancels.
+        # The same draws each time, in antithetic pairs, so that much of their noise cancels.
         drawn = self.network.draw(self.settings.posterior_samples, self._fixed_noise(), task)
         means = (layer.mean for layer in self.network.layers(task))
         pairs = [
@@ -240,13 +231,19 @@ class BayesianDQN(SequentialAgent):
         return self._under(pairs, observations).mean(axis=0)
 
     def _under(self, drawn: list[Tensor], observations: np.ndarray) -> np.ndarray:
-        return self.network.under(drawn, self._inputs(observations)[None]).numpy(force=True)
+        return self.network.under(drawn, self.to_inputs(observations)[None]).numpy(force=True)
 
     def _noise(self, rng: np.random.Generator) -> Callable[..., Tensor]:
-        return lambda *shape: self._tensor(rng.standard_normal(shape, np.float32))
+        return lambda *shape: self.normal_noise(shape, rng)
 
-    def _no_noise(self, *shape: int) -> Tensor:
-        return torch.zeros(shape, device=self.device)
+    def _add_noise(self, batch: ReplayBatch) -> None:
+        """Give the batch (B, O) noise for each layer. Zeros stand for the mean weights."""
+        shapes = [(len(batch.obs), layer.mean.shape[1]) for layer in self.network.layers()]
+        if self.settings.draw_targets:
+            batch.target_noise = [self.normal_noise(shape) for shape in shapes]
+        else:
+            batch.target_noise = [torch.zeros(shape, device=self.device) for shape in shapes]
+        batch.noise = [self.normal_noise(shape) for shape in shapes]
 
     def _fixed_noise(self) -> Callable[..., Tensor]:
         if not self._fixed:
@@ -256,36 +253,33 @@ class BayesianDQN(SequentialAgent):
         layers = iter(self._fixed)
         return lambda *_: next(layers)
 
-    def _redraw(self, ended: np.ndarray) -> None:
+    def _resample(self, ended: np.ndarray) -> None:
         if ended.any():
             fresh = self.network.draw(int(ended.sum()), self._noise(self.rng))
-            for believed, weights in zip(self._believed, fresh, strict=True):
-                believed[ended] = weights
+            for current, weights in zip(self._episode_weights, fresh, strict=True):
+                current[ended] = weights
 
-    def _on_restart(self) -> None:
-        super()._on_restart()
-        self._believed = self.network.draw(self.settings.n_envs, self._noise(self.rng))
+    def on_reset(self) -> None:
+        super().on_reset()
+        self._episode_weights = self.network.draw(self.settings.n_envs, self._noise(self.rng))
 
     @torch.no_grad()
-    def _record(self, loss: Tensor, kl: Tensor, q: Tensor, y: Tensor) -> None:
+    def _metrics(self, q: Tensor, target: Tensor) -> Metrics:
         log_std = torch.cat([layer.log_std.ravel() for layer in self.network.layers()])
-        self.history.log(
-            self.steps,
-            loss=loss.item(),
-            weight_kl=kl.item(),
-            posterior_variance=torch.exp(2 * log_std).mean().item(),
-            td_error=(y - q).abs().mean().item(),
-            q_mean=q.mean().item(),
-        )
+        return {
+            "posterior_variance": torch.exp(2 * log_std).mean(),
+            "td_error": (target - q).abs().mean(),
+            "q_mean": q.mean(),
+        }
 
-    def _values(
+    def state_values(
         self, observations: np.ndarray, task: Any = None, belief: Any = None
     ) -> np.ndarray:
         return self._q(observations, self._index(task), belief).max(axis=1)
 
     def _restore(self, content: dict[str, Any]) -> None:
         super()._restore(content)
-        # Without its data, the bound would pull the posterior straight back to the prior.
+        # Without its data, the KL term would pull the posterior straight back to the prior.
         if self.steps and not len(self.replay) and self.settings.carry_posterior:
             for layer in self.network.layers():
                 layer.make_posterior_the_prior()

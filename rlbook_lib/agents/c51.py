@@ -1,27 +1,27 @@
 """C51 (Bellemare et al., 2017): DQN's loop, learning the distribution of each return."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box
 from torch import Tensor, nn
 
 from rlbook_lib import equations
 from rlbook_lib._validation import Count, Finite
-from rlbook_lib.agents.dqn import DQN, QNetworkSettings
-from rlbook_lib.core.optimization import descend
-from rlbook_lib.memory.replay import Windows
-from rlbook_lib.networks.feedforward import feedforward
+from rlbook_lib.agents.dqn import DQN, QNetworkSettings, q_metrics
+from rlbook_lib.core.learner import Metrics
+from rlbook_lib.core.optimization import frozen_copy
+from rlbook_lib.memory.batches import ReplayBatch
 
 
 @dataclass(frozen=True, kw_only=True)
 class C51Settings(QNetworkSettings):
-    n_atoms: Count = 51
-    v_min: Finite = -10.0  # the atoms must span the task's discounted returns
-    v_max: Finite = 10.0
+    n_atoms: Count = 51  # the number of returns in the distribution's support
+    # The lowest atom. The atoms must span the task's discounted returns; watch `edge_mass`.
+    v_min: Finite = -10.0
+    v_max: Finite = 10.0  # the highest atom
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -33,11 +33,14 @@ class C51Settings(QNetworkSettings):
 
 
 class C51(DQN):
-    """For discrete actions. It acts on the means, so `q_values` works as it does for DQN."""
+    """Categorical distributional Q-learning (Bellemare et al., 2017), for discrete actions.
 
-    settings: C51Settings  # type: ignore[assignment]
-    _SETTINGS = C51Settings
-    _EQUATIONS = (
+    It learns a distribution over returns for each action, and acts on their means, so
+    `q_values` works as it does for DQN.
+    """
+
+    settings_class = C51Settings
+    EQUATIONS = (
         equations.epsilon_greedy,
         equations.n_step_reward,
         equations.shifted_atoms,
@@ -46,58 +49,53 @@ class C51(DQN):
         equations.polyak_update,
         equations.hindsight_step,
     )
-    _TUNED: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "CartPole-v1": {
-            **{name: v for name, v in DQN._TUNED["CartPole-v1"].items() if name != "loss"},
-            "learning_rate": 2e-3,
-            "target_update_interval": 200,
-            "v_min": 0.0,
-            "v_max": 100.0,
-        },
-        "Acrobot-v1": {**DQN._TUNED["Acrobot-v1"], "v_min": -100.0, "v_max": 0.0},
-    }
+    TRANSIENT = ("support",)
+    settings: C51Settings  # type: ignore[assignment]
 
-    def _network(self, observations: Box, n_actions: int) -> nn.Module:
-        """It gives (B, A, N) logits."""
-        settings = self.settings
-        self._atoms = self._tensor(self.atoms)
-        layers = feedforward(observations.shape, settings.hidden, n_actions * settings.n_atoms)
-        return nn.Sequential(layers, nn.Unflatten(1, (n_actions, settings.n_atoms)))
+    def build(self) -> None:
+        n_actions, n_atoms = int(self.action_space.n), self.settings.n_atoms
+        layers = self.make_network(self.observation_space.shape, n_actions * n_atoms)
+        self.network = nn.Sequential(layers, nn.Unflatten(1, (n_actions, n_atoms)))  # logits
+        self.target_network = frozen_copy(self.network)
+        self.optimizer = self.make_optimizer(self.network.parameters())
+        self.replay = self.make_replay_buffer()
+        self.support = self.to_tensor(self.atoms)
 
     @property
     def atoms(self) -> np.ndarray:
-        """The N returns that can be given a probability."""
+        """The support of the distributions: the N returns that can be given a probability."""
         return np.linspace(self.settings.v_min, self.settings.v_max, self.settings.n_atoms)
 
-    def update(self, batch: Windows) -> None:
+    def update(self, batch: ReplayBatch) -> Metrics:
         target = self.targets(batch)  # (B, N)
-        all_logits = self.network(self._inputs(batch.observation))  # (B, A, N)
-        logits = all_logits[torch.arange(len(target)), self._tensor(batch.action)]  # (B, N)
+        all_logits = self.network(batch.obs)  # (B, A, N)
+        logits = all_logits[torch.arange(len(target)), batch.action]  # (B, N)
 
         loss = self.equations.cross_entropy_loss(logits, target)
-        clip = self.settings.max_grad_norm
-        descend(self.optimizer, loss, self.learning_rate, clip, self.steps)
-        self._record(loss, logits.detach().softmax(dim=1) @ self._atoms, target @ self._atoms)
-        self.history.log(self.steps, edge_mass=(target[:, 0] + target[:, -1]).mean().item())
+        self.gradient_step(self.optimizer, loss)
+
+        means = q_metrics(logits.detach().softmax(dim=1) @ self.support, target @ self.support)
+        edge_mass = (target[:, 0] + target[:, -1]).mean()
+        return {"loss": loss, **means, "epsilon": self.epsilon, "edge_mass": edge_mass}
 
     @torch.no_grad()
-    def targets(self, batch: Windows) -> Tensor:
-        gamma, atoms = self.settings.gamma, self._atoms
-        reward, k = self.equations.n_step_reward(batch.rewards, batch.last, gamma)
-        reward, terminated, discount = map(self._tensor, (reward, batch.terminated, gamma**k))
-
-        p = self.target_network(self._inputs(batch.next_observation)).softmax(dim=2)
-        best = (p @ atoms).argmax(dim=1)  # by its mean
-        values = self.equations.shifted_atoms(reward, atoms, terminated, discount)
+    def targets(self, batch: ReplayBatch) -> Tensor:
+        """The distributional Bellman targets, projected onto the support."""
+        atoms = self.support
+        p = self.target_network(batch.next_obs).softmax(dim=2)  # (B, A, N)
+        best = (p @ atoms).argmax(dim=1)  # the action with the highest mean
+        values = self.equations.shifted_atoms(
+            batch.reward, atoms, batch.terminated, batch.discount
+        )
         return self.equations.project(values, p[torch.arange(len(p)), best], atoms)
+
+    def action_values(self, observations: np.ndarray) -> np.ndarray:
+        return (self._probabilities(observations) @ self.support).numpy(force=True)
 
     def return_probabilities(self, observations: Iterable[Any]) -> np.ndarray:
         """(B, A, N): for each observation and action, the probability of each of `atoms`."""
-        return self._probabilities(self._batch(observations)).numpy(force=True)
+        return self._probabilities(self.from_env(observations)).numpy(force=True)
 
     @torch.no_grad()
     def _probabilities(self, observations: np.ndarray) -> Tensor:
-        return self.network(self._inputs(observations)).softmax(dim=2)
-
-    def _q(self, observations: np.ndarray) -> np.ndarray:
-        return (self._probabilities(observations) @ self._atoms).numpy(force=True)
+        return self.network(self.to_inputs(observations)).softmax(dim=2)

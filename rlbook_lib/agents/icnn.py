@@ -1,22 +1,35 @@
 """Q-learning with an input-convex network (Amos et al., 2017): a solver, and no actor."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box
 from torch import Tensor
 
 from rlbook_lib import equations
 from rlbook_lib._validation import Count, NonNegative, Positive, Rate
-from rlbook_lib.agents.noisy import NoiseSettings, NoisyAgent
-from rlbook_lib.core.optimization import frozen_copy
-from rlbook_lib.memory.replay import Batch
+from rlbook_lib.core.agent import Agent
+from rlbook_lib.core.inspection import (
+    critic_metrics,
+    critic_values,
+    saturation,
+)
+from rlbook_lib.core.learner import Metrics
+from rlbook_lib.core.optimization import (
+    evaluation_mode,
+    frozen_copy,
+    update_target,
+)
+from rlbook_lib.core.settings import (
+    NoiseSettings,
+)
+from rlbook_lib.memory.batches import ReplayBatch
+from rlbook_lib.memory.replay import ReplayBuffer
 from rlbook_lib.networks.input_convex import ConcaveCritic
 
-BARRIER_MARGIN = 1e-4  # its slope is infinite at the bounds themselves
+BARRIER_MARGIN = 1e-4  # the barrier's gradient is infinite at the bounds themselves
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,18 +38,23 @@ class ICNNSettings(NoiseSettings):
     batch_size: Count = 256
     tau: Rate = 0.01
     barrier: NonNegative = 0.0  # the weight of the entropy barrier in Q, in scaled rewards
+    # The steps of projected gradient ascent. With many action coordinates, raise this and
+    # `solver_decay`.
     solver_steps: Count = 12
-    solver_step_size: Positive = 0.6  # of the first step, times √D for D coordinates
-    solver_decay: Rate = 0.75  # each step is this much of the one before
+    solver_step_size: Positive = 0.6  # the first step's size, times √D for D coordinates
+    solver_decay: Rate = 0.75  # the size of each step, as a fraction of the one before
 
 
-class ICNN(NoisyAgent):
-    """For a Box of actions with finite bounds. Its values are concave in the action."""
+class ICNN(Agent):
+    """Q-learning with an input-convex network (Amos et al., 2017), for a bounded `Box`.
 
-    settings: ICNNSettings
-    critic: ConcaveCritic
-    _SETTINGS = ICNNSettings
-    _EQUATIONS = (
+    Its `critic` is concave in the action, so projected gradient ascent can search for the
+    greedy action, and no actor is needed. Inside the agent, every action is in [−1, 1].
+    """
+
+    settings_class = ICNNSettings
+    ACTIONS = "continuous"
+    EQUATIONS = (
         equations.projected_step,
         equations.ornstein_uhlenbeck,
         equations.td_target,
@@ -44,73 +62,109 @@ class ICNN(NoisyAgent):
         equations.polyak_update,
         equations.hindsight_step,
     )
-    _TUNED: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "Pendulum-v1": {
-            "total_steps": 12_000,
-            "n_envs": 8,
-            "gamma": 0.97,
-            "hidden": (64, 64),
-            "normalize_observations": True,
-            "learning_rate": 5e-3,
-            "anneal_learning_rate": True,
-            "reward_scale": 0.1,
-            "batch_size": 128,
-            "buffer_size": 12_000,
-            "tau": 0.05,
-            "noise": "gaussian",
-            "solver_steps": 5,
-            "solver_decay": 0.6,
-        },
-    }
+    TRANSIENT = ("noise",)
+    settings: ICNNSettings
+    replay: ReplayBuffer
 
-    def _build(self, observations: Box, actions: Box) -> None:
+    def build(self) -> None:
         settings = self.settings
 
         def barrier(action: Tensor) -> Tensor:
             return settings.barrier * equations.entropy_barrier(action)
 
+        sizes = self.observation_space.shape, settings.hidden, self.action_space.shape[0]
         bonus = barrier if settings.barrier else None
-        self.critic = ConcaveCritic(
-            observations.shape, settings.hidden, actions.shape[0], bonus
-        )
-        super()._build(observations, actions)
+        self.critic = ConcaveCritic(*sizes, bonus, self.network_factory)
         self.target_critic = frozen_copy(self.critic)
-        self._bound = 1 - BARRIER_MARGIN * (settings.barrier > 0)
+        self.critic_optimizer = self.make_optimizer(
+            self.critic.parameters(), settings.critic_learning_rate
+        )
+        self.replay = self.make_replay_buffer()
+        self.noise = np.zeros((settings.n_envs, *self.action_space.shape))
 
-    def update(self, batch: Batch) -> None:
+    def policy(self, observations: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+        if rng is not None and self.steps < self.settings.learning_starts:
+            return rng.uniform(-1, 1, (len(observations), *self.action_space.shape))
         with torch.no_grad():
-            next_action = self.best_action(batch.next_inputs)  # the online network chooses
-            (next_q,) = self.target_critic(batch.next_inputs, next_action)
-            y = self.equations.td_target(batch.reward, next_q, batch.terminated, batch.discount)
-        self._fit_critic(batch, y)
-        self.critic.keep_convex()
-        self._follow(self.target_critic, self.critic)
-        self._log_saturation(next_action)
+            action = self.best_action(self.to_inputs(observations))
+        if rng is not None:  # outside training, the noise has no earlier value to continue from
+            noise = self.settings.stationary_noise_std * self.normal_noise(action.shape, rng)
+            action = (action + noise).clamp(-1, 1)
+        return action.numpy(force=True)
 
-    def best_action(self, inputs: Tensor) -> Tensor:
-        """The best point on the path, since a step can overshoot."""
-        path, values = self.climb(inputs)
-        return path[values.argmax(dim=0), torch.arange(len(inputs))]
+    def explore(self, observations: np.ndarray) -> np.ndarray:
+        """The behaviour policy: the greedy action, plus each environment's own noise."""
+        settings = self.settings
+        if self.steps < settings.learning_starts:
+            return self.policy(observations, self.rng)  # uniformly random
+        draw = self.rng.standard_normal(self.noise.shape)
+        self.noise = self.equations.ornstein_uhlenbeck(
+            self.noise, draw, settings.mean_reversion, settings.noise_std
+        )
+        return (self.policy(observations, None) + self.noise).clip(-1, 1)
+
+    def iterate(self) -> None:
+        step = self.step_envs(self.explore(self.current_observations))
+        self.replay.add(step)
+        self.noise[step.terminated | step.truncated] = 0  # each episode starts with no noise
+        for _ in range(self.updates_due()):
+            self.train_step(self.sample_batch())  # calls update, and logs its metrics
+
+    def on_reset(self) -> None:
+        super().on_reset()
+        self.noise[:] = 0
+
+    def update(self, batch: ReplayBatch) -> Metrics:
+        settings = self.settings
+        with torch.no_grad(), evaluation_mode(self.critic):
+            next_action = self.best_action(batch.next_obs)  # the online network selects it
+            (next_q,) = self.target_critic(batch.next_obs, next_action)
+            target = self.equations.td_target(
+                batch.reward, next_q, batch.terminated, batch.discount
+            )
+        q = self.critic(batch.obs, batch.action)  # (1, B)
+        critic_loss = loss = self.equations.squared_loss(q, target.expand_as(q))
+        if settings.critic_l2:
+            loss = loss + equations.l2_penalty(self.critic.parameters(), settings.critic_l2)
+        self.gradient_step(self.critic_optimizer, loss)
+        self.critic.keep_convex()
+
+        rule = self.equations.polyak_update
+        update_target(self.target_critic, self.critic, settings.tau, rule)
+        metrics = {"loss": critic_loss, **critic_metrics(q, settings.reward_scale)}
+        return metrics | {"saturation": saturation(next_action)}
+
+    def best_action(self, obs: Tensor) -> Tensor:
+        """The best of the solver's iterates, which need not be the last, as steps overshoot."""
+        path, values = self.climb(obs)
+        return path[values.argmax(dim=0), torch.arange(len(obs))]
 
     @torch.inference_mode(False)  # it needs gradients, whatever the caller has switched off
     @torch.no_grad()
-    def climb(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """The solver's (steps + 1, B, D) actions, starting from 0, and their values."""
-        settings, q = self.settings, self.critic.given(inputs)
-        path, values = [torch.zeros(len(inputs), self._action_size, device=self.device)], []
-        size = settings.solver_step_size * self._action_size**0.5
+    def climb(self, obs: Tensor) -> tuple[Tensor, Tensor]:
+        """Projected gradient ascent from a = 0: the (steps + 1, B, D) iterates, and their Q."""
+        settings, q = self.settings, self.critic.given(obs)
+        (action_size,) = self.action_space.shape
+        path, values = [torch.zeros(len(obs), action_size, device=self.device)], []
+        size = settings.solver_step_size * action_size**0.5
+        bound = 1 - BARRIER_MARGIN * (settings.barrier > 0)
         for _ in range(settings.solver_steps):
             with torch.enable_grad():
                 action = path[-1].detach().requires_grad_()
                 values.append(q(action))
-                (slope,) = torch.autograd.grad(values[-1].sum(), action)  # rows do not mix
-            path.append(self.equations.projected_step(path[-1], slope, size, self._bound))
+                (gradient,) = torch.autograd.grad(values[-1].sum(), action)  # rows do not mix
+            path.append(self.equations.projected_step(path[-1], gradient, size, bound))
             size *= settings.solver_decay
         return torch.stack(path), torch.stack([*values, q(path[-1])])
 
     def solver_path(self, observation: Any) -> np.ndarray:
         """The actions that the solver tries here, in order, in the environment's own space."""
-        path, _ = self.climb(self._inputs(self._batch([observation])))
-        return np.array(
-            [self._source.actions(action) for action in path[:, 0].numpy(force=True)]
-        )
+        path, _ = self.climb(self.to_inputs(self.from_env([observation])))
+        return np.array([self._source.actions(each) for each in path[:, 0].numpy(force=True)])
+
+    def state_values(self, observations: np.ndarray) -> np.ndarray:
+        return critic_values(self, observations)
+
+    def q_values(self, observations: Iterable[Any], actions: Any = None) -> np.ndarray:
+        """The (B,) values of these actions (in the environment's units), or of greedy ones."""
+        return critic_values(self, self.from_env(observations), actions)

@@ -1,7 +1,7 @@
 """Memory-based parameter adaptation (Sprechmann et al., 2018). It is a classifier."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -9,31 +9,60 @@ import torch
 from torch import Tensor, nn
 
 from rlbook_lib import equations as library
-from rlbook_lib._files import PathLike
-from rlbook_lib._validation import Whole, checked
-from rlbook_lib.agents.examples import checked_keys, checked_labels, require_one_kind
-from rlbook_lib.agents.mbpa_settings import MbPASettings
-from rlbook_lib.core.adam import adam
-from rlbook_lib.core.agent import checkpoint_name
-from rlbook_lib.core.checkpoint import write_checkpoint
+from rlbook_lib._validation import Count, NonNegative, Positive, Whole, checked
+from rlbook_lib.adapters.examples import checked_keys, checked_labels, require_one_kind
 from rlbook_lib.core.history import History
-from rlbook_lib.core.optimization import descend
-from rlbook_lib.core.replaceable import Equation, choose_equations
-from rlbook_lib.core.runtime import resolve_device, torch_seeded_by, torch_threads
-from rlbook_lib.core.state import restore, state_of
-from rlbook_lib.memory.episodic import EpisodicMemory
-from rlbook_lib.networks.feedforward import mlp
+from rlbook_lib.core.learner import Learner
+from rlbook_lib.core.replaceable import Equation
+from rlbook_lib.core.runtime import torch_seeded_by, torch_threads
+from rlbook_lib.core.settings import CheckedSettings
+from rlbook_lib.memory.episodic import EpisodicMemory, WritePolicy
+from rlbook_lib.networks.layers import mlp
 
 Method = Literal["adapt", "network", "vote", "random"]
 COPIED_WEIGHTS = 2**20  # at most, in the copies that adapt side by side: they stay in the cache
 QUERIES_AT_ONCE = 256
 
 
-class MbPA:
-    """A network and a memory, with `partial_fit`, `predict` and `score` as in scikit-learn.
+@dataclass(frozen=True, kw_only=True)
+class MbPASettings(CheckedSettings):
+    hidden: tuple[Count, ...] = (100,)
+    learning_rate: Positive = 1e-3
+    batch_size: Count = 32
+    n_epochs: Count = 1  # passes over the examples of each partial_fit
+    threads: Count = 1
 
-    x has an example in each row, of any shape. Labels may be numbers or strings, and new ones
-    may come at any time. Scale x to about unit size.
+    memory_size: Whole = 5_000
+    write_policy: WritePolicy = "reservoir"
+    neighbour_reads: bool = False  # a prediction makes its neighbours new again
+    replay_size: Whole = 0  # remembered examples that join each training batch
+
+    n_neighbours: Count = 8
+    softening: Positive = 1e-3  # ε in a neighbour's weight, 1 / (ε + distance²)
+    adaptation_steps: Whole = 10
+    adaptation_rate: Positive = 0.05
+    adaptation_pull: NonNegative = 0.0  # towards the trained weights
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.neighbour_reads and self.write_policy not in ("oldest", "lru"):
+            raise ValueError(
+                f"neighbour_reads refreshes ages, which {self.write_policy!r} ignores. Set "
+                "write_policy to 'oldest' or 'lru'."
+            )
+        if self.adaptation_rate * self.adaptation_pull > 1:
+            raise ValueError(
+                "adaptation_rate × adaptation_pull is above 1, so a step would overshoot the "
+                "trained weights. Lower one of them."
+            )
+
+
+class MbPA(Learner):
+    """Memory-based parameter adaptation (Sprechmann et al., 2018), which is a classifier.
+
+    It has a network and an episodic memory, and scikit-learn's `partial_fit`, `predict` and
+    `score`. x has an example in each row, of any shape. Labels may be numbers or strings, and
+    new ones may come at any time. Scale x to about unit size.
 
     Args:
         embedding: A fixed function from a batch of examples to their keys. The memory holds
@@ -41,8 +70,10 @@ class MbPA:
         equations: Your own functions, by the names of the equations that they replace.
     """
 
-    _SETTINGS = MbPASettings
-    _EQUATIONS = (library.neighbour_weights, library.neighbour_loss, library.adaptation_step)
+    settings_class = MbPASettings
+    EQUATIONS = (library.neighbour_weights, library.neighbour_loss, library.adaptation_step)
+    TRANSIENT = ("_embedding", "_classes", "_key_size")
+    settings: MbPASettings
     network: nn.Sequential
     memory: EpisodicMemory
 
@@ -55,12 +86,14 @@ class MbPA:
         equations: Mapping[str, Equation] | None = None,
         **settings: Any,
     ) -> None:
-        self.settings: MbPASettings = MbPASettings.from_keywords("MbPA", settings)
-        self.equations = choose_equations("MbPA", self._EQUATIONS, equations or {})
-        self._replaced, self._embedding = sorted(equations or {}), embedding
-        self.seed, self.device = checked("seed", seed, Whole), resolve_device(device)
-        self.rng = np.random.default_rng(self.seed)
-        self.history, self.steps = History(1_000), 0  # a step is one new example trained on
+        if "network" in settings:
+            raise TypeError(
+                "MbPA adapts copies of its own output network, which grows with the classes. "
+                "Give your network as embedding=, and MbPA's will read its outputs."
+            )
+        super().__init__(seed, device, equations=equations, **settings)
+        self._embedding = embedding
+        self.rng, self.history = np.random.default_rng(self.seed), History(1_000)
         self._classes: list[Any] = []
         self._key_size: int | None = None
 
@@ -90,16 +123,16 @@ class MbPA:
 
     def update(self, keys: np.ndarray, labels: np.ndarray) -> None:
         settings, memory = self.settings, self.memory
-        self.steps += len(keys)
+        self._steps += len(keys)  # a step is one new example trained on
         if settings.replay_size and len(memory):
             slots = memory.draw(settings.replay_size, self.rng)
             keys = np.concatenate([keys, memory.keys[slots]])
             labels = np.concatenate([labels, memory.labels[slots]])
         loss = nn.functional.cross_entropy(
-            self.network(self._tensor(keys)), self._tensor(labels)
+            self.network(self.to_tensor(keys)), self.to_tensor(labels)
         )
-        descend(self.optimizer, loss, settings.learning_rate, None, self.steps)
-        self.history.log(self.steps, loss=loss.item())
+        self.gradient_step(self.optimizer, loss)
+        self.log_metrics({"loss": loss})
 
     @torch.enable_grad()
     def adapt(self, queries: Tensor, keys: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
@@ -142,7 +175,7 @@ class MbPA:
         return self.classes_[best]
 
     def score(self, x: Any, y: Any, method: Method = "adapt") -> float:
-        """The share of x that is given its label in y."""
+        """The accuracy: the fraction of x that is given its label in y."""
         labels = self._labels(y, len(x))
         return float(np.mean(self.predict(x, method) == labels))
 
@@ -154,14 +187,14 @@ class MbPA:
     def _probabilities(
         self, batch: np.ndarray, method: Method, rng: np.random.Generator
     ) -> Tensor:
-        memory, count, queries = self.memory, self.settings.n_neighbours, self._tensor(batch)
+        memory, count, queries = self.memory, self.settings.n_neighbours, self.to_tensor(batch)
         if method == "network" or not len(memory):
             return self.network(queries).softmax(dim=1)
         if method == "random":
             slots = rng.integers(len(memory), size=(len(batch), count))
         else:
             slots = memory.nearest(batch, count)
-        keys, labels = self._tensor(memory.keys[slots]), self._tensor(memory.labels[slots])
+        keys, labels = self.to_tensor(memory.keys[slots]), self.to_tensor(memory.labels[slots])
         distance = (keys - queries[:, None]).square().sum(dim=2)
         weights = self.equations.neighbour_weights(distance, self.settings.softening)
         if method == "vote":
@@ -174,31 +207,16 @@ class MbPA:
         )
         return torch.cat([self.adapt(*group) for group in groups]).softmax(dim=1)
 
-    def save(self, path: PathLike) -> None:
-        """Write one file that `rl.load` opens. It holds the memory, but no embedding."""
-        content = {
-            "agent": checkpoint_name(type(self)),
-            "env": None,
-            "spaces": {"key_size": self._key_size, "classes": self._classes},
-            "embedded": self._embedding is not None,
-            "seed": self.seed,
-            "settings": asdict(self.settings),
-            "equations": self._replaced,
-            "steps": self.steps,
-            "state": state_of(self._parts()),
-        }
-        write_checkpoint(path, content)
+    def _content(self, parts: Mapping[str, Any]) -> dict[str, Any]:
+        spaces = {"key_size": self._key_size, "classes": self._classes}
+        embedded = self._embedding is not None
+        return super()._content(parts) | {"spaces": spaces, "embedded": embedded}
 
     def _restore(self, content: dict[str, Any]) -> None:
         key_size, classes = content["spaces"]["key_size"], content["spaces"]["classes"]
         if key_size is not None:
             self._admit(np.array(classes[:0]), classes, key_size)
-        self.steps = content["steps"]
-        restore(self._parts(), content["state"])
-
-    def _parts(self) -> dict[str, Any]:
-        names = ("rng", "history", "network", "optimizer", "memory")
-        return {name: vars(self)[name] for name in names if name in vars(self)}
+        super()._restore(content)
 
     @property
     def _weights(self) -> list[nn.Parameter]:
@@ -207,9 +225,6 @@ class MbPA:
     def _require_fitted(self) -> None:
         if self._key_size is None:
             raise ValueError("Nothing has been learned yet. Call partial_fit(x, y) first.")
-
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=self.device)
 
     def _keys(self, x: Any) -> np.ndarray:
         if isinstance(self._embedding, nn.Module):
@@ -236,10 +251,7 @@ class MbPA:
             if self._key_size is not None:
                 for new, old in zip(wider.parameters(), self._weights, strict=True):
                     new.data[: len(old)] = old.data
-            self.network, self.optimizer = (
-                wider,
-                adam(wider.parameters(), settings.learning_rate),
-            )
+            self.network, self.optimizer = wider, self.make_optimizer(wider.parameters())
         self._classes, self._key_size = known, key_size
         positions = {label: position for position, label in enumerate(known)}
         return np.array([positions[label] for label in y.tolist()], np.int64)

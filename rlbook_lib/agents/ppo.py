@@ -1,8 +1,9 @@
 """Proximal policy optimisation (Schulman et al., 2017): many clipped steps on each rollout."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,8 +11,22 @@ from torch import Tensor
 
 from rlbook_lib import equations
 from rlbook_lib._validation import Count, NonNegative, Positive
-from rlbook_lib.agents.on_policy import OnPolicyAgent, RolloutSettings
-from rlbook_lib.memory.rollouts import Batch
+from rlbook_lib.core.agent import Agent
+from rlbook_lib.core.inspection import (
+    baseline_values,
+    policy_metrics,
+    policy_probabilities,
+    value_metrics,
+)
+from rlbook_lib.core.learner import Metrics
+from rlbook_lib.core.optimization import (
+    evaluation_mode,
+)
+from rlbook_lib.core.settings import (
+    RolloutSettings,
+)
+from rlbook_lib.memory.batches import RolloutBatch
+from rlbook_lib.networks.policies import ActorCritic, Categorical, Gaussian
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,107 +34,128 @@ class PPOSettings(RolloutSettings):
     learning_rate: Positive = 3e-4
     max_grad_norm: Positive | None = 0.5
     normalize_advantage: bool = True
-    n_epochs: Count = 10  # passes over each rollout
-    batch_size: Count | None = 64  # the most steps in a minibatch; None is the whole rollout
-    clip_range: Positive = 0.2
-    shared_trunk: bool = False
-    vf_coef: NonNegative = 0.5  # times the mean squared error
-    ent_coef: NonNegative = 0.0
+    n_epochs: Count = 10  # the passes over each rollout
+    # The most steps in a minibatch; the rollout is split evenly. None is the whole rollout.
+    batch_size: Count | None = 64
+    clip_range: Positive = 0.2  # ε: the probability ratio is clipped to 1 ± ε
+    shared_trunk: bool = False  # the actor and the critic are heads on the same hidden layers
+    vf_coef: NonNegative = 0.5  # the weight of the critic's mean squared error in the loss
+    ent_coef: NonNegative = 0.0  # the weight of the entropy bonus
 
 
-_SHARED_TUNING = {
-    "n_envs": 16,
-    "n_steps": 128,
-    "normalize_observations": True,
-    "reward_scale": 0.1,
-    "anneal_learning_rate": True,
-}
-_LOCOMOTION = {
-    **_SHARED_TUNING,
-    "total_steps": 999_424,  # the most whole rollouts within a million steps
-    "reward_scale": 0.02,
-    "learning_rate": 6e-4,
-    "batch_size": 256,
-    "log_std_init": -0.5,
-}
+class PPO(Agent):
+    """Proximal policy optimisation (Schulman et al., 2017), for a `Discrete` or a `Box`.
 
+    It is an on-policy actor-critic that reuses each rollout for several epochs, under the
+    clipped surrogate objective.
+    """
 
-class PPO(OnPolicyAgent):
-    """For discrete or continuous actions."""
-
-    settings: PPOSettings
-    _SETTINGS = PPOSettings
-    _EQUATIONS = (
+    settings_class = PPOSettings
+    EQUATIONS = (
         equations.gae,
         equations.standardize,
         equations.clipped_surrogate,
         equations.squared_loss,
     )
-    _TUNED: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "CartPole-v1": {
-            **_SHARED_TUNING,
-            "total_steps": 81_920,
-            "hidden": (64,),
-            "learning_rate": 1e-2,
-            "batch_size": None,
-        },
-        "Pendulum-v1": {
-            **_SHARED_TUNING,
-            "total_steps": 102_400,
-            "gamma": 0.95,
-            "learning_rate": 2e-3,
-            "batch_size": 512,
-        },
-        "Acrobot-v1": {
-            **_SHARED_TUNING,
-            "total_steps": 307_200,
-            "learning_rate": 2e-3,
-            "batch_size": 512,
-        },
-        "Hopper-v5": _LOCOMOTION,
-        "HalfCheetah-v5": _LOCOMOTION,
-    }
+    settings: PPOSettings
+
+    def build(self) -> None:
+        settings = self.settings
+        self.network = ActorCritic(
+            self.observation_space.shape,
+            self.action_space,
+            settings.hidden,
+            shared=settings.shared_trunk,
+            log_std_init=settings.log_std_init,
+            orthogonal=settings.ortho_init,
+            make=self.network_factory,
+        )
+        critic_rate = settings.critic_learning_rate or settings.learning_rate
+        actor = {"params": self.network.actor_parameters()}
+        critic = {"params": self.network.critic_parameters(), "lr": critic_rate}
+        self.optimizer = self.make_optimizer([actor, critic])
+        if not settings.normalize_advantage:
+            self.refuse_unused("standardize", "normalize_advantage")
+
+    @torch.inference_mode()
+    def policy(self, observations: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+        return self.network.actor(self.to_inputs(observations)).choose(rng).numpy(force=True)
 
     def iterate(self) -> None:
-        gamma, gae_lambda = self.settings.gamma, self.settings.gae_lambda
-        rollout = self._collect(self.settings.n_steps)
-        _, _, reward, value, next_value, *flags = rollout
-        advantage = self.equations.gae(reward, value, next_value, *flags, gamma, gae_lambda)
-        self.update(self._as_batch(rollout, advantage))
+        settings = self.settings
+        rollout = self.collect_rollout(self.network.critic, settings.n_steps)
+        _, _, reward, value, next_value, terminated, truncated = rollout
+        gamma, gae_lambda = settings.gamma, settings.gae_lambda
+        advantage = self.equations.gae(
+            reward, value, next_value, terminated, truncated, gamma, gae_lambda
+        )
+        target = rollout.value + advantage  # the critic's target, before any standardising
+        if settings.normalize_advantage:
+            advantage = self.equations.standardize(advantage.ravel())
+        self.train_step(self.rollout_batch(rollout, advantage, target))  # calls update
 
-    def update(self, batch: Batch) -> None:
-        with torch.no_grad():  # computed once, and fixed through every epoch
-            old, old_value = self.network(batch.inputs)
-            old_log_prob = old.log_prob(batch.action)
+    def update(self, batch: RolloutBatch) -> Metrics:
+        # The old policy is evaluated once, and stays fixed through every epoch.
+        with torch.no_grad(), evaluation_mode(self.network):
+            old_policy, old_value = self.network(batch.obs)
+            old_log_prob = old_policy.log_prob(batch.action)
+
         for _ in range(self.settings.n_epochs):
             for rows in self.minibatches(len(old_log_prob)):
-                minibatch = Batch(*(column[rows] for column in batch))
-                self._descend(self.loss(minibatch, old_log_prob[rows]))
-        self._record(batch, old, old_value, **self._readings(batch, old_log_prob))
+                minibatch = RolloutBatch(*(column[rows] for column in batch))
+                self.gradient_step(self.optimizer, self.loss(minibatch, old_log_prob[rows]))
+        return self._metrics(batch, old_policy, old_log_prob, old_value)
 
     def minibatches(self, size: int) -> Iterator[Tensor | slice]:
-        """Each step once, in a new order. The parts are even, so none is a tiny remainder."""
-        count = -(-size // (self.settings.batch_size or size))
+        """The rows of each minibatch of one epoch: every step once, in a new random order."""
+        count = math.ceil(size / (self.settings.batch_size or size))
         if count == 1:
             yield slice(None)
-        else:
-            yield from map(self._tensor, np.array_split(self.rng.permutation(size), count))
+        else:  # an even split, so that no minibatch is a tiny remainder
+            yield from map(self.to_tensor, np.array_split(self.rng.permutation(size), count))
 
-    def loss(self, batch: Batch, old_log_prob: Tensor) -> Tensor:
+    def loss(self, batch: RolloutBatch, old_log_prob: Tensor) -> Tensor:
         settings = self.settings
-        policy, value = self.network(batch.inputs)
+        policy, value = self.network(batch.obs)
         objective = self.equations.clipped_surrogate(
             policy.log_prob(batch.action), old_log_prob, batch.advantage, settings.clip_range
         )
         if settings.ent_coef:
             objective = objective + settings.ent_coef * policy.entropy().mean()
-        squared_error = 2 * self._critic_loss(value, batch.target)
+        squared_error = 2 * self.critic_loss(value, batch.target)
         return settings.vf_coef * squared_error - objective
 
+    def critic_loss(self, value: Tensor, target: Tensor) -> Tensor:
+        """Half the mean squared error of V(s), plus any L2 penalty."""
+        loss = self.equations.squared_loss(value, target)
+        if l2 := self.settings.critic_l2:
+            loss = loss + equations.l2_penalty(self.network.critic_parameters(), l2)
+        return loss
+
+    def state_values(self, observations: np.ndarray) -> np.ndarray:
+        return baseline_values(self, observations)
+
+    def action_probabilities(self, observations: Iterable[Any]) -> np.ndarray:
+        """The (B, A) table of π(a | s), for a batch of the environment's observations."""
+        return policy_probabilities(self, observations)
+
     @torch.no_grad()
-    def _readings(self, batch: Batch, old_log_prob: Tensor) -> dict[str, float]:
+    def _metrics(
+        self,
+        batch: RolloutBatch,
+        old: Categorical | Gaussian,
+        old_log_prob: Tensor,
+        value: Tensor,
+    ) -> Metrics:
         clip_range = self.settings.clip_range
-        log_prob = self.network.actor(batch.inputs).log_prob(batch.action)
+        with evaluation_mode(self.network):
+            new = self.network.actor(batch.obs)
+        log_prob = new.log_prob(batch.action)
         gain = equations.clipped_surrogate(log_prob, old_log_prob, batch.advantage, clip_range)
-        outside = torch.expm1(log_prob - old_log_prob).abs() > clip_range
-        return {"policy_loss": -gain.item(), "clip_fraction": outside.float().mean().item()}
+        clipped = torch.expm1(log_prob - old_log_prob).abs() > clip_range
+        return {
+            **policy_metrics(old, new),
+            "policy_loss": -gain,
+            "clip_fraction": clipped.float().mean(),
+            **value_metrics(value, batch, self.settings.reward_scale),
+        }

@@ -1,83 +1,121 @@
 """REINFORCE (Williams, 1992): one gradient step on each batch of whole episodes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+import torch
+from torch import Tensor
 
 from rlbook_lib import equations
 from rlbook_lib._validation import Count
-from rlbook_lib.agents.on_policy import OnPolicyAgent, OnPolicySettings
-from rlbook_lib.memory.rollouts import Batch, Rollout
+from rlbook_lib.core.agent import Agent
+from rlbook_lib.core.inspection import (
+    baseline_values,
+    policy_metrics,
+    policy_probabilities,
+    value_metrics,
+)
+from rlbook_lib.core.learner import Metrics
+from rlbook_lib.core.optimization import (
+    evaluation_mode,
+)
+from rlbook_lib.core.settings import (
+    OnPolicySettings,
+)
+from rlbook_lib.memory.batches import RolloutBatch
+from rlbook_lib.networks.policies import ActorCritic
 
 
 @dataclass(frozen=True, kw_only=True)
 class REINFORCESettings(OnPolicySettings):
-    n_episodes: Count = 1  # whole episodes of *each* environment in a batch
-    baseline: bool = True  # subtract a learned V(s) from each return
+    n_episodes: Count = 1  # the whole episodes of *each* environment in a batch
+    # Subtract a learned V(s) from each return. Without it, the agent's `value` is an error.
+    baseline: bool = True
 
     @property
     def rollout(self) -> int:
         return 1  # a batch is as long as its episodes, so no multiple can be promised
 
 
-class REINFORCE(OnPolicyAgent):
-    """For discrete or continuous actions, in a task whose episodes end.
+class REINFORCE(Agent):
+    """The Monte Carlo policy gradient (Williams, 1992), for discrete or continuous actions.
 
-    Nothing bootstraps, so a time limit stops the sum of rewards just as an ending does.
+    It is an on-policy method for episodic tasks. Nothing bootstraps, so a time limit stops the
+    sum of rewards just as a terminal state does.
     """
 
-    settings: REINFORCESettings
-    _SETTINGS = REINFORCESettings
-    _EQUATIONS = (
+    settings_class = REINFORCESettings
+    EQUATIONS = (
         equations.reward_to_go,
         equations.standardize,
         equations.policy_gradient_loss,
         equations.squared_loss,
     )
-    _TUNED: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "CartPole-v1": {
-            "total_steps": 160_000,
-            "n_envs": 8,
-            "hidden": (64,),
-            "normalize_observations": True,
-            "reward_scale": 0.1,
-            "learning_rate": 1e-2,
-            "critic_learning_rate": 5e-2,
-            "anneal_learning_rate": True,
-            "max_grad_norm": 1.0,
-            "keep_best": True,
-            "eval_interval": 32_000,
-        },
-    }
+    settings: REINFORCESettings
 
-    def _build(self, observations: Box, actions: Box | Discrete) -> None:
-        super()._build(observations, actions)
-        if not self.settings.baseline:
-            self._refuse_unused("squared_loss", "baseline")
+    def build(self) -> None:
+        settings = self.settings
+        self.network = ActorCritic(
+            self.observation_space.shape,
+            self.action_space,
+            settings.hidden,
+            log_std_init=settings.log_std_init,
+            orthogonal=settings.ortho_init,
+            make=self.network_factory,
+        )
+        critic_rate = settings.critic_learning_rate or settings.learning_rate
+        actor = {"params": self.network.actor_parameters()}
+        critic = {"params": self.network.critic_parameters(), "lr": critic_rate}
+        self.optimizer = self.make_optimizer([actor, critic])
+        if not settings.normalize_advantage:
+            self.refuse_unused("standardize", "normalize_advantage")
+        if not settings.baseline:
+            self.refuse_unused("squared_loss", "baseline")
+
+    @torch.inference_mode()
+    def policy(self, observations: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+        return self.network.actor(self.to_inputs(observations)).choose(rng).numpy(force=True)
 
     def iterate(self) -> None:
-        episodes = self._play(self.settings.n_episodes)  # laid end to end
-        last = episodes.terminated | episodes.truncated
-        returns = self.equations.reward_to_go(episodes.reward, last, self.settings.gamma)
-        baseline = episodes.value if self.settings.baseline else 0.0
-        self.update(self._as_batch(episodes, returns - baseline))
+        settings = self.settings
+        rollout = self.collect_rollout(self.network.critic, n_episodes=settings.n_episodes)
+        last = rollout.terminated | rollout.truncated  # the episodes lie end to end
+        returns = self.equations.reward_to_go(rollout.reward, last, settings.gamma)
+        advantage = returns - rollout.value if settings.baseline else returns
+        target = rollout.value + advantage  # the baseline's target, which is the return
+        if settings.normalize_advantage:
+            advantage = self.equations.standardize(advantage)
+        self.train_step(self.rollout_batch(rollout, advantage, target))  # calls update
 
-    def update(self, batch: Batch) -> None:
-        policy, value = self.network(batch.inputs)
+    def update(self, batch: RolloutBatch) -> Metrics:
+        policy, value = self.network(batch.obs)
         log_prob = policy.log_prob(batch.action)
-        policy_loss = self.equations.policy_gradient_loss(log_prob, batch.advantage)
-        critic_loss = self._critic_loss(value, batch.target) if self.settings.baseline else 0.0
-        self._descend(policy_loss + critic_loss)
-        fitted = value if self.settings.baseline else None
-        self._record(batch, policy, fitted, policy_loss=policy_loss.item())
+        policy_loss = loss = self.equations.policy_gradient_loss(log_prob, batch.advantage)
+        if self.settings.baseline:
+            loss = loss + self.critic_loss(value, batch.target)
+        self.gradient_step(self.optimizer, loss)
 
-    def _play(self, episodes: int) -> Rollout:
-        return self._rollout(self._collector.play(lambda s: self.policy(s, self.rng), episodes))
+        with torch.no_grad(), evaluation_mode(self.network):
+            metrics = policy_metrics(old=policy, new=self.network.actor(batch.obs))
+        metrics["policy_loss"] = policy_loss
+        if self.settings.baseline:
+            return {**metrics, **value_metrics(value, batch, self.settings.reward_scale)}
+        return metrics
 
-    def _values(self, observations: np.ndarray) -> np.ndarray:
+    def critic_loss(self, value: Tensor, target: Tensor) -> Tensor:
+        """Half the mean squared error of V(s), plus any L2 penalty."""
+        loss = self.equations.squared_loss(value, target)
+        if l2 := self.settings.critic_l2:
+            loss = loss + equations.l2_penalty(self.network.critic_parameters(), l2)
+        return loss
+
+    def state_values(self, observations: np.ndarray) -> np.ndarray:
         if not self.settings.baseline:
             raise ValueError("With baseline=False, REINFORCE learns no values. Set it to True.")
-        return super()._values(observations)
+        return baseline_values(self, observations)
+
+    def action_probabilities(self, observations: Iterable[Any]) -> np.ndarray:
+        """The (B, A) table of π(a | s), for a batch of the environment's observations."""
+        return policy_probabilities(self, observations)

@@ -1,46 +1,62 @@
-"""Soft actor-critic (Haarnoja et al., 2018): an off-policy actor that is paid for entropy."""
+"""Soft actor-critic (Haarnoja et al., 2018): off-policy maximum-entropy learning."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box
 from torch import Tensor, nn
 
 from rlbook_lib import equations
 from rlbook_lib._validation import Count, Finite, NonNegative, Positive
-from rlbook_lib.agents.off_policy import BALANCING, OffPolicyAgent, OffPolicySettings
-from rlbook_lib.core.adam import adam
-from rlbook_lib.core.optimization import descend, frozen_copy
-from rlbook_lib.memory.replay import Batch
-from rlbook_lib.networks.continuous import Critics, SquashedGaussianActor
-from rlbook_lib.networks.feedforward import feedforward
-from rlbook_lib.networks.policies import normal_like
+from rlbook_lib.core.agent import Agent
+from rlbook_lib.core.inspection import (
+    critic_metrics,
+    critic_values,
+    saturation,
+)
+from rlbook_lib.core.learner import Metrics
+from rlbook_lib.core.optimization import (
+    evaluation_mode,
+    frozen_copy,
+    update_target,
+)
+from rlbook_lib.core.settings import (
+    OffPolicySettings,
+)
+from rlbook_lib.memory.batches import ReplayBatch
+from rlbook_lib.memory.replay import ReplayBuffer
+from rlbook_lib.networks.continuous import (
+    SquashedGaussianActor,
+    critics,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class SACSettings(OffPolicySettings):
-    """Entropy is that of the action in [−1, 1], whatever the environment's bounds."""
-
     hidden: tuple[Count, ...] = (256, 256)
     learning_rate: Positive = 3e-4
     batch_size: Count = 256
-    ent_coef: NonNegative | Literal["auto"] = "auto"  # the temperature β: fixed, or learned
-    initial_ent_coef: Positive = 1.0  # where a learned one starts
-    target_entropy: Finite | None = None  # None is −1 for each coordinate of the action
+    ent_coef: NonNegative | Literal["auto"] = "auto"  # the temperature, or "auto" to learn it
+    initial_ent_coef: Positive = 1.0  # the initial value of a learned temperature
+    # The entropy at which a learned temperature aims; None is −1 for each action coordinate.
+    target_entropy: Finite | None = None
     value_network: bool = False  # the original form, which bootstraps from a network for V
 
 
-class SAC(OffPolicyAgent):
-    """For a Box of actions with finite bounds. Its values include the future entropy bonus."""
+class SAC(Agent):
+    """Soft actor-critic (Haarnoja et al., 2018), for a bounded `Box` of actions.
 
-    settings: SACSettings
-    actor: SquashedGaussianActor
-    _SETTINGS = SACSettings
-    _EQUATIONS = (
+    It is an off-policy actor-critic whose stochastic policy maximises reward plus entropy, so
+    its values include the future entropy bonus. Inside the agent every action is in [−1, 1],
+    and entropy is measured in those units.
+    """
+
+    settings_class = SACSettings
+    ACTIONS = "continuous"
+    EQUATIONS = (
         equations.squashed_log_prob,
         equations.soft_value,
         equations.temperature_loss,
@@ -49,105 +65,138 @@ class SAC(OffPolicyAgent):
         equations.polyak_update,
         equations.hindsight_step,
     )
-    _TUNED: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "Pendulum-v1": {
-            "total_steps": 8_000,
-            "n_envs": 8,
-            "gamma": 0.95,
-            "hidden": (64, 64),
-            "learning_rate": 1e-2,
-            "batch_size": 128,
-            "buffer_size": 8_000,
-            "tau": 0.1,
-            "initial_ent_coef": 0.1,
-        },
-        "InvertedPendulum-v5": {
-            **BALANCING,
-            "total_steps": 40_000,
-            "learning_rate": 2e-3,
-            "tau": 0.02,
-            "initial_ent_coef": 0.1,
-        },
-    }
+    settings: SACSettings
+    replay: ReplayBuffer
 
-    def _build(self, observations: Box, actions: Box) -> None:
-        settings = self.settings
-        if settings.ent_coef != "auto":
-            self._refuse_unused("temperature_loss", "ent_coef")
-        sizes = observations.shape, settings.hidden, actions.shape[0]
-        self.actor, self.critic = SquashedGaussianActor(*sizes), Critics(*sizes, count=2)
-        super()._build(observations, actions)
+    def build(self) -> None:
+        settings, make = self.settings, self.network_factory
+        obs_shape, (action_size,) = self.observation_space.shape, self.action_space.shape
+        self.actor = SquashedGaussianActor(obs_shape, settings.hidden, action_size, make)
+        self.critic = critics(obs_shape, settings.hidden, action_size, count=2, make=make)
+        self.actor_optimizer = self.make_optimizer(self.actor.parameters())
+        self.critic_optimizer = self.make_optimizer(
+            self.critic.parameters(), settings.critic_learning_rate
+        )
         if settings.value_network:
-            self.v = feedforward(observations.shape, settings.hidden, 1).to(self.device)
+            self.v = self.make_network(obs_shape, 1)
             self.critic_optimizer.add_param_group({"params": self.v.parameters()})
         self.target = frozen_copy(self.v if settings.value_network else self.critic)
+        self.replay = self.make_replay_buffer()
 
-        self.log_beta = nn.Parameter(
-            self._tensor(np.array(math.log(settings.initial_ent_coef)))
-        )
-        self.temperature = nn.ParameterList([self.log_beta])  # a module, so that it is saved
-        self.temperature_optimizer = adam([self.log_beta], settings.learning_rate)
-        given = settings.target_entropy
-        self.target_entropy = -float(self._action_size) if given is None else given
-        if self.target_entropy >= self._action_size * math.log(2):
-            raise ValueError(
-                f"No policy can keep a target_entropy of {given}: a uniform action in [−1, 1] "
-                f"has {self._action_size * math.log(2):.2f}, and that is the most. Lower it."
-            )
+        self.log_temperature = nn.Parameter(self.to_tensor(math.log(settings.initial_ent_coef)))
+        self.temperature_optimizer = self.make_optimizer([self.log_temperature])
+        self.target_entropy = checked_target_entropy(settings.target_entropy, action_size)
+        if settings.ent_coef != "auto":
+            self.refuse_unused("temperature_loss", "ent_coef")
 
     @property
-    def beta(self) -> float:
-        """The temperature."""
+    def temperature(self) -> float:
+        """The weight of entropy relative to reward."""
         fixed = self.settings.ent_coef
-        return math.exp(self.log_beta.item()) if fixed == "auto" else fixed
+        return math.exp(self.log_temperature.item()) if fixed == "auto" else fixed
 
-    def sample(self, inputs: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        """Actions and their log densities. The gradient passes through both."""
-        mean, log_std = self.actor(inputs)
-        u = equations.gaussian_sample(mean, log_std, normal_like(mean, rng))
-        return u.tanh(), self.equations.squashed_log_prob(mean, log_std, u)
-
-    def choose(self, inputs: Tensor, rng: np.random.Generator | None) -> Tensor:
-        mean, log_std = self.actor(inputs)
+    @torch.no_grad()
+    def policy(self, observations: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+        if rng is not None and self.steps < self.settings.learning_starts:
+            return rng.uniform(-1, 1, (len(observations), *self.action_space.shape))
+        mean, log_std = self.actor(self.to_inputs(observations))
         if rng is None:
-            return mean.tanh()
-        return equations.gaussian_sample(mean, log_std, normal_like(mean, rng)).tanh()
+            return mean.tanh().numpy(force=True)
+        u = equations.gaussian_sample(mean, log_std, self.normal_noise(mean.shape, rng))
+        return u.tanh().numpy(force=True)
 
     def iterate(self) -> None:
-        self.replay.add(self._step(self.policy(self._observations, self.rng)))
-        for batch in self._batches():
-            self.update(batch)
+        actions = self.policy(self.current_observations, self.rng)
+        self.replay.add(self.step_envs(actions))
+        for _ in range(self.updates_due()):
+            batch = self.sample_batch()
+            batch.target_noise = self.normal_noise(batch.action.shape)
+            batch.noise = self.normal_noise(batch.action.shape)
+            self.train_step(batch)  # calls update, and logs its metrics
 
-    def update(self, batch: Batch) -> None:
+    def update(self, batch: ReplayBatch) -> Metrics:
+        settings = self.settings
+
+        # Critics: regress both onto the soft Bellman target.
         with torch.no_grad():
-            next_value = self.next_value(batch.next_inputs)
-            y = self.equations.td_target(
+            next_value = self.next_value(batch.next_obs, batch.target_noise)
+            target = self.equations.td_target(
                 batch.reward, next_value, batch.terminated, batch.discount
             )
-        v_loss = self.v_loss(batch.inputs) if self.settings.value_network else None
-        self._fit_critic(batch, y, v_loss)
+        q = self.critic(batch.obs, batch.action)  # (2, B)
+        critic_loss = loss = self.equations.squared_loss(q, target.expand_as(q))
+        if settings.value_network:
+            loss = loss + self.v_loss(batch.obs, batch.target_noise)
+        if settings.critic_l2:
+            loss = loss + equations.l2_penalty(self.critic.parameters(), settings.critic_l2)
+        self.gradient_step(self.critic_optimizer, loss)
 
-        value, action, log_prob = self.soft_value(batch.inputs, self.critic)
-        self._improve_actor(-value.mean(), action)
+        # Actor: maximise the soft value of its own actions.
+        value, action, log_prob = self.soft_value(batch.obs, self.critic, batch.noise)
+        actor_loss = -value.mean()
+        self.gradient_step(self.actor_optimizer, actor_loss)
 
-        if self.settings.ent_coef == "auto":
-            loss = self.equations.temperature_loss(self.log_beta, log_prob, self.target_entropy)
-            descend(self.temperature_optimizer, loss, self.learning_rate, None, self.steps)
-        self._follow(self.target, self.v if self.settings.value_network else self.critic)
-        self.history.log(self.steps, entropy=-log_prob.mean().item(), temperature=self.beta)
+        # Temperature: raise it if the entropy is below its target, and lower it if above.
+        if settings.ent_coef == "auto":
+            temperature_loss = self.equations.temperature_loss(
+                self.log_temperature, log_prob, self.target_entropy
+            )
+            self.gradient_step(self.temperature_optimizer, temperature_loss, clip=False)
 
-    def soft_value(self, inputs: Tensor, critic: nn.Module) -> tuple[Tensor, Tensor, Tensor]:
-        """V(s), estimated from one fresh action; that action; and its log density."""
-        action, log_prob = self.sample(inputs, self.rng)
-        q = critic(inputs, action).min(dim=0).values  # the lower of the twins
-        return self.equations.soft_value(q, log_prob, self.beta), action, log_prob
+        online = self.v if settings.value_network else self.critic
+        update_target(self.target, online, settings.tau, self.equations.polyak_update)
+        return {
+            "loss": critic_loss,
+            **critic_metrics(q, settings.reward_scale),
+            "policy_loss": actor_loss,
+            "saturation": saturation(action),
+            "entropy": -log_prob.detach().mean(),
+            "temperature": self.temperature,
+        }
 
-    def next_value(self, next_inputs: Tensor) -> Tensor:
+    def sample(self, obs: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
+        """Reparameterised actions and their log densities. The gradient passes through both."""
+        mean, log_std = self.actor(obs)
+        u = equations.gaussian_sample(mean, log_std, noise)
+        return u.tanh(), self.equations.squashed_log_prob(mean, log_std, u)
+
+    def soft_value(
+        self, obs: Tensor, critic: nn.Module, noise: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """V(s), estimated from one sampled action; that action; and its log density."""
+        action, log_prob = self.sample(obs, noise)
+        with evaluation_mode(critic):  # in case it has dropout or batch normalisation
+            q = critic(obs, action).min(dim=0).values  # the lower of the twin critics
+        return self.equations.soft_value(q, log_prob, self.temperature), action, log_prob
+
+    def next_value(self, next_obs: Tensor, noise: Tensor) -> Tensor:
+        """The soft V(s′), from the target network."""
         if self.settings.value_network:
-            return self.target(next_inputs).squeeze(1)
-        return self.soft_value(next_inputs, self.target)[0]
+            return self.target(next_obs).squeeze(1)
+        return self.soft_value(next_obs, self.target, noise)[0]
 
-    def v_loss(self, inputs: Tensor) -> Tensor:
+    def v_loss(self, obs: Tensor, noise: Tensor) -> Tensor:
+        """With `value_network`, the loss that regresses V(s) onto the soft value."""
         with torch.no_grad():
-            value = self.soft_value(inputs, self.critic)[0]
-        return self.equations.squared_loss(self.v(inputs).squeeze(1), value)
+            value = self.soft_value(obs, self.critic, noise)[0]
+        return self.equations.squared_loss(self.v(obs).squeeze(1), value)
+
+    def state_values(self, observations: np.ndarray) -> np.ndarray:
+        return critic_values(self, observations)
+
+    def q_values(self, observations: Iterable[Any], actions: Any = None) -> np.ndarray:
+        """The (B,) values of these actions (in the environment's units), or of greedy ones.
+
+        It is the lower of the twin critics' values.
+        """
+        return critic_values(self, self.from_env(observations), actions)
+
+
+def checked_target_entropy(given: float | None, action_size: int) -> float:
+    highest = action_size * math.log(2)
+    if given is not None and given >= highest:
+        raise ValueError(
+            f"No policy can keep a target_entropy of {given}: a uniform action in [−1, 1] has "
+            f"{highest:.2f}, and that is the most. Lower it."
+        )
+    return -float(action_size) if given is None else given

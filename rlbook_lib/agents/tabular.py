@@ -1,15 +1,13 @@
 """Q-learning (Watkins, 1989) and SARSA (Rummery and Niranjan, 1994), on a table."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from gymnasium.spaces import Discrete
 
 from rlbook_lib._memory import require_room
 from rlbook_lib._validation import Finite, Probability, Rate
-from rlbook_lib.adapters.observations import StateIndices
 from rlbook_lib.core.agent import Agent
 from rlbook_lib.core.replaceable import Equation
 from rlbook_lib.core.settings import EpsilonSettings
@@ -21,35 +19,32 @@ from rlbook_lib.memory.transitions import Transitions
 class TabularSettings(EpsilonSettings):
     learning_rate: Rate = 0.1
     exploration_initial_eps: Probability = 0.1
-    initial_value: Finite = 0.0  # above the true values, it drives exploration by itself
+    initial_value: Finite = 0.0  # the table's first entries; optimistic ones drive exploration
 
 
 class QLearning(Agent):
-    """Learns the optimal action values, whichever actions it explores with.
+    """Tabular Q-learning (Watkins, 1989), for discrete observations and actions.
 
+    It is off-policy: it learns the optimal action values, whichever actions it explores with.
     `q` is the (S, A) table, a NumPy array on the CPU whatever the device.
     """
 
     settings: TabularSettings
-    _SETTINGS = TabularSettings
-    _OBSERVATIONS = StateIndices
-    _EQUATIONS: ClassVar[Sequence[Equation]] = (epsilon_greedy, q_learning_target, td_update)
-    _TUNED: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "CliffWalking-v1": {
-            "total_steps": 20_000,
-            "learning_rate": 0.5,
-            "anneal_learning_rate": True,
-        },
-    }
+    settings_class = TabularSettings
+    OBSERVATIONS = "index"
+    ACTIONS = "discrete"
+    EQUATIONS: ClassVar[Sequence[Equation]] = (epsilon_greedy, q_learning_target, td_update)
 
-    def _build(self, observations: Discrete, actions: Discrete) -> None:
+    def build(self) -> None:
+        observations, actions = self.observation_space, self.action_space
         size = 8 * int(observations.n) * int(actions.n)
         require_room(f"A table of {observations.n:,} states", size, "Use rl.DQN.")
         self.q = np.full((observations.n, actions.n), self.settings.initial_value)
 
     @property
     def epsilon(self) -> float:
-        return self.settings.epsilon_at(self._schedule.progress(self.steps))
+        """The current probability of a uniformly random action."""
+        return self.settings.epsilon_at(self.training_progress)
 
     def policy(self, observations: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
         q = self.q[observations]
@@ -58,7 +53,7 @@ class QLearning(Agent):
         return self.equations.epsilon_greedy(q, self.epsilon, rng.random(len(q)))
 
     def iterate(self) -> None:
-        step = self._step(self.policy(self._observations, self.rng))
+        step = self.step_envs(self.policy(self.current_observations, self.rng))
         targets = self.equations.q_learning_target(
             step.reward, self.q[step.next_observation], step.terminated, self.settings.gamma
         )
@@ -67,37 +62,38 @@ class QLearning(Agent):
     def update(self, step: Transitions, targets: np.ndarray) -> None:
         # One at a time, because two environments may have visited the same entry.
         for s, a, y in zip(step.observation, step.action, targets, strict=True):
-            self._record(self.q[s, a], y)
+            self._log_update(self.q[s, a], y)
             self.q[s, a] = self.equations.td_update(self.q[s, a], y, self.learning_rate)
 
     def q_values(self, observations: Iterable[Any]) -> np.ndarray:
         """(B, A) action values for a batch of the environment's observations."""
-        return self.q[self._batch(observations)]
+        return self.q[self.from_env(observations)]
 
-    def _record(self, estimate: float, target: float) -> None:
+    def _log_update(self, estimate: float, target: float) -> None:
         if not np.isfinite(target):
             raise FloatingPointError(
                 f"A target is {target} at step {self.steps}, so this update was not made. "
                 "Check any equation you replaced."
             )
         error = abs(target - estimate)
-        self.history.log(self.steps, td_error=error, q_mean=estimate, epsilon=self.epsilon)
+        self.log_metrics({"td_error": error, "q_mean": estimate, "epsilon": self.epsilon})
 
-    def _values(self, observations: np.ndarray) -> np.ndarray:
+    def state_values(self, observations: np.ndarray) -> np.ndarray:
         return self.q[observations].max(axis=1)
-
-    def _models(self) -> dict[str, Any]:
-        return {"q": self.q}
 
 
 class SARSA(QLearning):
-    """Learns the action values of the ε-greedy policy that it follows, slips included."""
+    """Tabular SARSA (Rummery and Niranjan, 1994), for discrete observations and actions.
 
-    _EQUATIONS = (epsilon_greedy, sarsa_target, td_update)
-    _actions: np.ndarray
+    It is on-policy: it learns the action values of the ε-greedy policy that it follows.
+    """
+
+    EQUATIONS = (epsilon_greedy, sarsa_target, td_update)
+    TRANSIENT = ("next_actions",)
+    next_actions: np.ndarray
 
     def iterate(self) -> None:
-        step = self._step(self._actions)
+        step = self.step_envs(self.next_actions)
         next_actions = self.policy(step.next_observation, self.rng)
         next_q, gamma = self.q[step.next_observation], self.settings.gamma
         targets = self.equations.sarsa_target(
@@ -108,12 +104,12 @@ class SARSA(QLearning):
         # The action in the target is the one taken next, unless a new episode has begun.
         ended = step.terminated | step.truncated
         if ended.any():
-            next_actions[ended] = self.policy(self._observations[ended], self.rng)
-        self._actions = next_actions
+            next_actions[ended] = self.policy(self.current_observations[ended], self.rng)
+        self.next_actions = next_actions
 
-    def _on_restart(self) -> None:
-        self._actions = self.policy(self._observations, self.rng)
+    def on_reset(self) -> None:
+        self.next_actions = self.policy(self.current_observations, self.rng)
 
-    def _values(self, observations: np.ndarray) -> np.ndarray:
+    def state_values(self, observations: np.ndarray) -> np.ndarray:
         q = self.q[observations]
         return (1 - self.epsilon) * q.max(axis=1) + self.epsilon * q.mean(axis=1)

@@ -1,114 +1,143 @@
-"""Twin delayed DDPG (Fujimoto et al., 2018): three guards against an overrating critic."""
+"""Twin delayed DDPG (Fujimoto et al., 2018): three remedies for overestimated values."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box
 from torch import Tensor
 
 from rlbook_lib import equations
 from rlbook_lib._validation import Count, NonNegative
-from rlbook_lib.agents.off_policy import BALANCING, OffPolicyAgent, OffPolicySettings
-from rlbook_lib.core.adam import updates_made
-from rlbook_lib.core.optimization import frozen_copy
-from rlbook_lib.memory.replay import Batch
-from rlbook_lib.networks.continuous import Critics, deterministic_actor
-from rlbook_lib.networks.policies import normal_like
+from rlbook_lib.core.agent import Agent
+from rlbook_lib.core.inspection import (
+    critic_metrics,
+    critic_values,
+    saturation,
+)
+from rlbook_lib.core.learner import Metrics
+from rlbook_lib.core.optimization import (
+    evaluation_mode,
+    frozen_copy,
+    update_target,
+)
+from rlbook_lib.core.settings import (
+    OffPolicySettings,
+)
+from rlbook_lib.memory.batches import ReplayBatch
+from rlbook_lib.memory.replay import ReplayBuffer
+from rlbook_lib.networks.continuous import (
+    critics,
+    deterministic_actor,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TD3Settings(OffPolicySettings):
-    """Noise is in units where the action's bounds are at ±1."""
-
     hidden: tuple[Count, ...] = (400, 300)
     batch_size: Count = 100
-    noise_std: NonNegative = 0.1  # for exploring
-    twin_critics: bool = True
-    policy_delay: Count = 2  # critic updates for each of the actor's; 1 is no delay
-    target_policy_noise: NonNegative = 0.2  # 0 is no smoothing
-    target_noise_clip: NonNegative = 0.5
+    noise_std: NonNegative = 0.1  # the standard deviation of the Gaussian exploration noise
+    twin_critics: bool = True  # clipped double Q-learning: the lower of two critics' targets
+    policy_delay: Count = 2  # the critic's updates for each of the actor's; 1 is no delay
+    # The standard deviation of the noise for target policy smoothing; 0 is no smoothing.
+    target_policy_noise: NonNegative = 0.2
+    target_noise_clip: NonNegative = 0.5  # the size at which that noise is clipped
 
 
-class TD3(OffPolicyAgent):
-    """For a Box of actions with finite bounds."""
+class TD3(Agent):
+    """Twin delayed DDPG (Fujimoto et al., 2018), for a bounded `Box` of actions.
 
-    settings: TD3Settings
-    critic: Critics
-    _SETTINGS = TD3Settings
-    _EQUATIONS = (
+    It adds clipped double Q-learning, delayed policy updates and target policy smoothing to
+    DDPG. Inside the agent, every action is in [−1, 1].
+    """
+
+    settings_class = TD3Settings
+    ACTIONS = "continuous"
+    EQUATIONS = (
         equations.smoothed_action,
         equations.td_target,
         equations.squared_loss,
         equations.polyak_update,
         equations.hindsight_step,
     )
-    _TUNED: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "Pendulum-v1": {
-            "total_steps": 20_000,
-            "n_envs": 8,
-            "gamma": 0.97,
-            "hidden": (64, 64),
-            "learning_rate": 5e-3,
-            "critic_learning_rate": 1e-2,
-            "anneal_learning_rate": True,
-            "reward_scale": 0.1,
-            "batch_size": 128,
-            "buffer_size": 20_000,
-            "tau": 0.1,
-            "noise_std": 0.2,
-        },
-        "InvertedPendulum-v5": {
-            **BALANCING,
-            "total_steps": 60_000,
-            "gamma": 0.98,
-            "learning_rate": 3e-4,
-            "critic_learning_rate": 3e-3,
-            "learning_starts": 3_000,
-            "tau": 0.05,
-            "noise_std": 0.2,
-            "target_policy_noise": 0.1,
-        },
-    }
+    settings: TD3Settings
+    replay: ReplayBuffer
 
-    def _build(self, observations: Box, actions: Box) -> None:
-        sizes = observations.shape, self.settings.hidden, actions.shape[0]
-        self.actor = deterministic_actor(*sizes)
-        self.critic = Critics(*sizes, count=2 if self.settings.twin_critics else 1)
-        super()._build(observations, actions)
-        self.target_actor, self.target_critic = (
-            frozen_copy(self.actor),
-            frozen_copy(self.critic),
+    def build(self) -> None:
+        settings, make = self.settings, self.network_factory
+        sizes = self.observation_space.shape, settings.hidden, self.action_space.shape[0]
+        self.actor = deterministic_actor(*sizes, make=make)
+        self.critic = critics(*sizes, count=2 if settings.twin_critics else 1, make=make)
+        self.target_actor = frozen_copy(self.actor)
+        self.target_critic = frozen_copy(self.critic)
+        self.actor_optimizer = self.make_optimizer(self.actor.parameters())
+        self.critic_optimizer = self.make_optimizer(
+            self.critic.parameters(), settings.critic_learning_rate
         )
-
-    def choose(self, inputs: Tensor, rng: np.random.Generator | None) -> Tensor:
-        action = self.actor(inputs)
-        if rng is None:
-            return action
-        return (action + self.settings.noise_std * normal_like(action, rng)).clamp(-1, 1)
-
-    def iterate(self) -> None:
-        self.replay.add(self._step(self.policy(self._observations, self.rng)))
-        for batch in self._batches():
-            self.update(batch)
-
-    def update(self, batch: Batch) -> None:
-        self._fit_critic(batch, self.targets(batch))
-
-        if updates_made(self.critic_optimizer) % self.settings.policy_delay == 0:
-            action = self.actor(batch.inputs)
-            self._improve_actor(-self.critic.first(batch.inputs, action).mean(), action)
-            self._follow(self.target_critic, self.critic)
-            self._follow(self.target_actor, self.actor)
+        self.replay = self.make_replay_buffer()
+        self.critic_updates = 0
 
     @torch.no_grad()
-    def targets(self, batch: Batch) -> Tensor:
+    def policy(self, observations: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+        if rng is not None and self.steps < self.settings.learning_starts:
+            return rng.uniform(-1, 1, (len(observations), *self.action_space.shape))
+        action = self.actor(self.to_inputs(observations))
+        if rng is not None:
+            noise = self.settings.noise_std * self.normal_noise(action.shape, rng)
+            action = (action + noise).clamp(-1, 1)
+        return action.numpy(force=True)
+
+    def iterate(self) -> None:
+        actions = self.policy(self.current_observations, self.rng)
+        self.replay.add(self.step_envs(actions))
+        for _ in range(self.updates_due()):
+            batch = self.sample_batch()
+            batch.target_noise = self.normal_noise(batch.action.shape)
+            self.train_step(batch)  # calls update, and logs its metrics
+
+    def update(self, batch: ReplayBatch) -> Metrics:
+        settings = self.settings
+
+        # Critics: regress both onto the same target.
+        target = self.targets(batch)  # (B,)
+        q = self.critic(batch.obs, batch.action)  # (2, B)
+        critic_loss = loss = self.equations.squared_loss(q, target.expand_as(q))
+        if settings.critic_l2:
+            loss = loss + equations.l2_penalty(self.critic.parameters(), settings.critic_l2)
+        self.gradient_step(self.critic_optimizer, loss)
+        metrics = {"loss": critic_loss, **critic_metrics(q, settings.reward_scale)}
+
+        # The actor and the target networks wait for `policy_delay` updates of the critics.
+        self.critic_updates += 1
+        if self.critic_updates % settings.policy_delay != 0:
+            return metrics
+
+        action = self.actor(batch.obs)
+        with evaluation_mode(self.critic):  # in case it has dropout or batch normalisation
+            actor_loss = -self.critic.first(batch.obs, action).mean()
+        self.gradient_step(self.actor_optimizer, actor_loss)
+
+        rule = self.equations.polyak_update
+        update_target(self.target_critic, self.critic, settings.tau, rule)
+        update_target(self.target_actor, self.actor, settings.tau, rule)
+        return metrics | {"policy_loss": actor_loss, "saturation": saturation(action)}
+
+    @torch.no_grad()
+    def targets(self, batch: ReplayBatch) -> Tensor:
+        """Targets from the lower of the two target critics, at a smoothed target action."""
         sigma, limit = self.settings.target_policy_noise, self.settings.target_noise_clip
-        action = self.target_actor(batch.next_inputs)
-        action = self.equations.smoothed_action(
-            action, normal_like(action, self.rng), sigma, limit
-        )
-        next_q = self.target_critic(batch.next_inputs, action).amin(dim=0)  # (2, B) to (B,)
+        action = self.target_actor(batch.next_obs)
+        action = self.equations.smoothed_action(action, batch.target_noise, sigma, limit)
+        next_q = self.target_critic(batch.next_obs, action).amin(dim=0)  # (2, B) to (B,)
         return self.equations.td_target(batch.reward, next_q, batch.terminated, batch.discount)
+
+    def state_values(self, observations: np.ndarray) -> np.ndarray:
+        return critic_values(self, observations)
+
+    def q_values(self, observations: Iterable[Any], actions: Any = None) -> np.ndarray:
+        """The (B,) values of these actions (in the environment's units), or of greedy ones.
+
+        With twin critics, it is the lower of the two.
+        """
+        return critic_values(self, self.from_env(observations), actions)

@@ -51,13 +51,13 @@ def fixed_settings(options: argparse.Namespace) -> list[tuple[str, Any]]:
 
 def as_keywords(kind: type[Agent], pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """`hidden=64` means one layer, since a tuple of one is awkward to type."""
-    annotations, keywords = get_type_hints(kind._SETTINGS), {}
+    annotations, keywords = get_type_hints(kind.settings_class), {}
     for name, value in pairs:
         if name in keywords:
             raise ValueError(f"{name} is given twice for {kind.__name__}. Keep one.")
-        lone = get_origin(annotations.get(name)) is tuple and not isinstance(
-            value, tuple | list
-        )
+        annotation = annotations.get(name)
+        is_sequence = (get_origin(annotation) or annotation) in (tuple, list)
+        lone = is_sequence and not isinstance(value, tuple | list)
         keywords[name] = (value,) if lone else value
     return keywords
 

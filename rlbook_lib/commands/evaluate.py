@@ -1,4 +1,4 @@
-"""Score a checkpoint on fresh episodes, and film one if asked."""
+"""Score a checkpoint on fresh episodes, and animate one if asked."""
 
 import argparse
 from contextlib import closing
@@ -9,13 +9,14 @@ from rlbook_lib.commands._settings import count
 from rlbook_lib.commands._shared import whole
 from rlbook_lib.core.agent import Agent
 from rlbook_lib.core.evaluation import evaluate
-from rlbook_lib.core.loading import load
-from rlbook_lib.experiments.recipes import find_modules_here
+from rlbook_lib.core.loading import UnknownClassError, load
+from rlbook_lib.experiments.recipes import agent_class, find_modules_here
 from rlbook_lib.experiments.run_folder import BEST, LAST
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    add("agent", nargs="?", metavar="module:Class", help="only for an agent of your own")
     add("checkpoint", type=Path, help="a file; or a folder of `rlbook train`, for its best")
     add("--episodes", type=count, default=20, metavar="N", help="by default, 20")
     add("--seed", type=whole, default=0, help="picks the episodes")
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-steps", type=count, metavar="N", help="cut episodes here")
     add("--env", help="if not the one it was trained on, or if it needs module:Name-v0")
     add("--device", default="cpu", help="cpu, cuda or auto")
-    add("--animation", type=Path, metavar="FILE.gif", help="film the first episode")
+    add("--animation", type=Path, metavar="FILE.gif", help="animate the first episode")
 
 
 def run(options: argparse.Namespace) -> None:
@@ -33,13 +34,27 @@ def run(options: argparse.Namespace) -> None:
     if options.animation and options.animation.suffix.lower() != ".gif":
         raise ValueError(f"An animation is a GIF, so {options.animation} must end in .gif.")
     find_modules_here(options.env or "")
+    kind = agent_class(options.agent) if options.agent else Agent
     try:
         agent = load(path, options.env, options.device)
+    except UnknownClassError as error:
+        module, _, name = error.name.rpartition(".")
+        if not module:
+            raise
+        raise ValueError(
+            f"{path} holds an agent of your own class. A file cannot cause a module to be "
+            f"imported, so name it: rlbook evaluate {module}:{name} {options.checkpoint}"
+        ) from error
     except (TypeError, ValueError, ImportError) as error:
         advice = "--env module:Name-v0"
         raise ValueError(str(error).replace("rl.load(path, env=...)", advice)) from error
     if not isinstance(agent, Agent):
-        raise ValueError(f"{path} holds a classifier. Use rl.load(path).score(x, y).")
+        raise ValueError(
+            f"{path} holds a learner with no environment, such as a classifier. "
+            "Open it with rl.load(path)."
+        )
+    if not isinstance(agent, kind):
+        raise ValueError(f"{path} holds a {type(agent).__name__}. Leave out {options.agent}.")
 
     with closing(agent):
         how = {"explore": options.explore}
@@ -54,6 +69,6 @@ def run(options: argparse.Namespace) -> None:
         if options.animation:
             from rlbook_lib.display.animation import animate
 
-            film = animate(agent, options.seed, **how)
-            film.save(options.animation)
-            show_text(f"Filmed {film.steps} steps: {options.animation}")
+            animation = animate(agent, options.seed, **how)
+            animation.save(options.animation)
+            show_text(f"Filmed {animation.steps} steps: {options.animation}")

@@ -18,14 +18,14 @@ from rlbook_lib.commands._settings import (
     fixed_settings,
     name_and_value,
 )
-from rlbook_lib.experiments.recipes import Recipe, agent_class
+from rlbook_lib.experiments.recipes import Recipe, agent_class, agent_name
 
 Pairs = list[tuple[str, Any]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("agents", nargs="+", help="such as: ppo a2c")
+    add("agents", nargs="+", help="such as: ppo a2c my_module:MyAgent")
     add("--env", nargs="+", action="extend", required=True, help="one Gymnasium id, or several")
     add("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
     add("--seeds", type=_seeds, default="5", help="how many (5); or which: 100-104, or 1,2,3")
@@ -101,13 +101,13 @@ def _variants(options: argparse.Namespace) -> list[Recipe]:
             raise ValueError("--vary needs at least one value. For no layers, write hidden=[].")
         for choice in product(*axes):
             changes = as_keywords(kind, [*fixed[kind], *choice])
-            variants.append(Recipe.of(kind.__name__, env, 0, changes, not options.untuned))
+            variants.append(Recipe.of(agent_name(kind), env, 0, changes, not options.untuned))
     return variants
 
 
 def _by_agent(kinds: list[Any], pairs: Pairs) -> dict[Any, Pairs]:
     """A setting goes to each agent that has it, or with a prefix to that agent alone."""
-    known = {kind: {field.name for field in fields(kind._SETTINGS)} for kind in kinds}
+    known = {kind: {field.name for field in fields(kind.settings_class)} for kind in kinds}
     shares: dict[Any, Pairs] = {kind: [] for kind in kinds}
     for given, value in pairs:
         prefix, _, name = given.rpartition(".")

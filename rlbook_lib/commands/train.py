@@ -19,14 +19,14 @@ from rlbook_lib.core.agent import Agent
 from rlbook_lib.core.callbacks import CallbackLike, ProgressBar
 from rlbook_lib.core.runtime import resolve_device
 from rlbook_lib.experiments.recipes import Recipe, agent_class
-from rlbook_lib.experiments.run_folder import BEST, LAST, Keeper, open_run
+from rlbook_lib.experiments.run_folder import BEST, LAST, RunRecorder, open_run
 
 EVALUATIONS = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("agent", help="such as ppo, sac or double_dqn")
+    add("agent", help="such as ppo, sac or double_dqn; or your own, as module:Class")
     add("env", help="a Gymnasium id; module:Name-v0 imports the module first")
     add("--out", type=Path, metavar="DIR", help="by default, runs/AGENT-ENV-seedN")
     add("--seed", type=whole, default=0)
@@ -47,21 +47,25 @@ def run(options: argparse.Namespace) -> int:
         if options.histograms:
             raise ValueError(f"--histograms needs TensorBoard. {tensorboard.INSTALL}")
         warn(f"TensorBoard is not installed, so it gets no events. {tensorboard.INSTALL}")
-    folder = options.out or Path("runs", f"{recipe.agent}-{recipe.env_slug}-seed{recipe.seed}")
+    folder = options.out or Path("runs", f"{recipe.slug}-seed{recipe.seed}")
     total = recipe.settings["total_steps"]
 
     with sole_writer(folder), closing(open_run(folder, recipe, options.device)) as agent:
         if agent.steps >= total:
             show_text(f"{folder} has its {agent.steps:,} steps. For more, raise --steps.")
             return 0
-        start = "the book's settings" if tuned and recipe.env in kind._TUNED else "the defaults"
+        start = (
+            "the book's settings"
+            if tuned and recipe.env in kind.tuned_settings()
+            else "the defaults"
+        )
         show_text(f"{recipe.agent} on {recipe.env} for {total:,} steps, from {start}.")
         if agent.steps:
             show_text(f"Resuming {folder} at step {agent.steps:,}.")
         every = options.eval_every or -(-total // EVALUATIONS)
-        keeper = Keeper(folder, every, options.save_every, options.histograms, _report)
+        recorder = RunRecorder(folder, every, options.save_every, options.histograms, _report)
         with _told_to_stop() as stop:
-            callbacks: list[CallbackLike] = [keeper, lambda _: not stop.is_set()]
+            callbacks: list[CallbackLike] = [recorder, lambda _: not stop.is_set()]
             try:
                 agent.learn(callback=[*callbacks, *[ProgressBar()] * sys.stderr.isatty()])
             except KeyboardInterrupt:

@@ -1,64 +1,90 @@
-"""The calls that every agent shares. The algorithms themselves are in the other files."""
+"""The base class of every agent: the training loop, and the calls that algorithms share."""
 
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from rlbook_lib._files import PathLike
 from rlbook_lib._messages import suggest
-from rlbook_lib._validation import Whole, checked
-from rlbook_lib.adapters.actions import ActionAdapter, DiscreteActions
+from rlbook_lib._state import is_plain, load_attributes, save_attributes
 from rlbook_lib.adapters.normalizer import Normalizer
-from rlbook_lib.adapters.observations import ObservationAdapter, network_inputs
 from rlbook_lib.adapters.source import EnvLike, EnvSource, UnsuitedError
+from rlbook_lib.adapters.spaces import adapters_for, suits
+from rlbook_lib.core import batches, registry
 from rlbook_lib.core.callbacks import CallbackLike, as_callbacks
 from rlbook_lib.core.checkpoint import write_checkpoint
 from rlbook_lib.core.collector import Collector
 from rlbook_lib.core.history import History
 from rlbook_lib.core.interrupts import deferred_interrupt
 from rlbook_lib.core.keep_best import BestPolicy
-from rlbook_lib.core.registry import with_alternatives
-from rlbook_lib.core.replaceable import Equation, choose_equations
-from rlbook_lib.core.runtime import resolve_device, torch_seeded_by, torch_threads
+from rlbook_lib.core.learner import Learner
+from rlbook_lib.core.learning_rates import overridden, split_rate_function
+from rlbook_lib.core.optimization import DivergenceError
+from rlbook_lib.core.players import BatchPolicy, Player
+from rlbook_lib.core.replaceable import Equation
+from rlbook_lib.core.runtime import torch_threads
 from rlbook_lib.core.schedule import Schedule
 from rlbook_lib.core.settings import NetworkSettings, Settings
-from rlbook_lib.core.state import restore, state_of
+from rlbook_lib.memory.batches import ReplayBatch, Rollout, RolloutBatch
 from rlbook_lib.memory.replay import ReplayBuffer
 from rlbook_lib.memory.transitions import Transitions
+from rlbook_lib.networks.custom import MakeNetwork
 
 AgentT = TypeVar("AgentT", bound="Agent")
-CPU = torch.device("cpu")
+NOT_THE_POLICY = (
+    *(torch.optim.Optimizer, np.random.Generator),
+    *(History, ReplayBuffer, Schedule, BestPolicy),
+)
 
 
-class Agent(ABC):
-    """An algorithm bound to an environment.
+class Agent(Learner, ABC):
+    """The base class of every agent: a learning algorithm, bound to an environment.
+
+    A subclass defines `build`, `policy` and `iterate`, and usually `update`. Inside those,
+    observations and actions are in the agent's own form: an observation is a flat `float32`
+    array or a channels-first image, a discrete action is numbered from 0, and a continuous one
+    lies in [−1, 1]. The methods of `rl.Learner` are available too.
 
     Args:
         env: A Gymnasium id, a function that makes an environment, or one environment.
-        seed: Fixes the whole run. The global generators are neither read nor moved.
+        seed: Fixes the whole run. The global generators are neither read nor advanced.
         device: "cpu", "cuda", or "auto" for a GPU where there is one.
         equations: Your own functions, by the names of the equations that they replace.
-        **settings: Any field of the agent's settings.
+        network: A function `make(input_shape, outputs)` that returns an `nn.Module`. It is
+            used wherever the agent would build a multilayer perceptron.
+        **settings: Any field of `settings_class`. `learning_rate` may also be a function of
+            the progress remaining, which falls from 1 to 0 over `total_steps`.
+
+    Attributes:
+        OBSERVATIONS: "array" for inputs to a network, or "index" for the row of a table.
+        ACTIONS: The action spaces that the agent takes: "discrete", "continuous" for a `Box`
+            with finite bounds, or "any" for a `Discrete` space or any `Box`.
+        OPTIONS: Further keywords, such as "task", that `act`, `value` and `rl.evaluate` pass
+            on to `policy` and `state_values`.
+        observation_space: The space of the observations, in the agent's own form.
+        action_space: The space of the actions, in the agent's own form.
+        replay: The replay buffer, if the agent has one.
     """
 
-    _SETTINGS: ClassVar[type[Settings]]
-    _EQUATIONS: ClassVar[Sequence[Equation]]
-    _TUNED: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
-    _OBSERVATIONS: ClassVar[Callable[..., ObservationAdapter]] = network_inputs
-    _ACTIONS: ClassVar[Callable[..., ActionAdapter]] = DiscreteActions
-    _OPTIONS: ClassVar[Sequence[str]] = ()  # the keywords that `policy` and `_values` add
-    _DRAWS_FOR_EACH_EPISODE: ClassVar[bool] = False  # so exploring ones cannot share a policy
+    settings_class: ClassVar[Any] = Settings
+    OBSERVATIONS: ClassVar[Literal["array", "index"]] = "array"
+    ACTIONS: ClassVar[Literal["discrete", "continuous", "any"]] = "any"
+    OPTIONS: ClassVar[Sequence[str]] = ()
+    TRANSIENT: ClassVar[Sequence[str]] = (
+        *("observation_space", "action_space", "_source", "_collector", "_threads"),
+        *("_rate_function", "_unseen"),
+    )
+    _SAMPLES_POLICY_PER_EPISODE: ClassVar[bool] = False  # then episodes cannot share a policy
 
     settings: Settings
     normalizer: Normalizer | None = None
     replay: ReplayBuffer | None = None
-    _unseen: np.ndarray | None = None
 
     def __init__(
         self,
@@ -67,52 +93,51 @@ class Agent(ABC):
         device: str | torch.device = "cpu",
         *,
         equations: Mapping[str, Equation] | None = None,
+        network: MakeNetwork | None = None,
         **settings: Any,
     ) -> None:
-        kind = type(self)
-        self.settings = given = kind._SETTINGS.from_keywords(kind.__name__, settings)
-        self.equations = choose_equations(kind.__name__, kind._EQUATIONS, equations or {})
-        self._replacements = dict(equations or {})
-        self._replaced = sorted(self._replacements)
-        self.seed = checked("seed", seed, Whole)
-        self.device = resolve_device(device)
+        settings, self._rate_function = split_rate_function(settings)
+        self._configure(seed, device, equations, network, settings)
+        given = self.settings
         self._threads = given.threads
+        self._unseen: list[np.ndarray] = []
 
         streams = np.random.default_rng(self.seed).spawn(5)
         self.rng, self._act_rng, self._env_rng, weights_rng, best_rng = streams
         try:
-            source = EnvSource(env, kind._OBSERVATIONS, kind._ACTIONS)
+            source = EnvSource(env, *adapters_for(type(self)))
         except UnsuitedError as error:
-            raise with_alternatives(error, Agent) from None
+            suited = [f"rl.{k.__name__}" for k in registry.algorithms(Agent) if suits(k, error)]
+            names = ", ".join(sorted(suited)) or "none, as it stands"
+            raise TypeError(
+                f"{error} The agents that suit this environment are: {names}."
+            ) from None
         self._bind(source, int(best_rng.integers(2**63)))
         if given.keep_best:
-            self._source.another().close()  # so that it fails now, and not mid-run
-        observations: Any = self._source.observations.space
+            source.another().close()  # so that it fails now, and not in the middle of the run
+        self.observation_space: Any = source.observations.space
+        self.action_space: Any = source.actions.space
         if isinstance(given, NetworkSettings) and given.normalize_observations:
-            self.normalizer = Normalizer(observations.shape, given.clip_observations)
-        with torch_seeded_by(weights_rng):
-            self._build(observations, self._source.actions.space)
+            self.normalizer = Normalizer(self.observation_space.shape, given.clip_observations)
+        self._build_with(weights_rng)
 
     @classmethod
     def tuned(cls: type[AgentT], env: str, seed: int = 0, **overrides: Any) -> AgentT:
-        """The agent with the book's settings for this task. Takes `device` and `equations`."""
-        if not isinstance(env, str) or env not in cls._TUNED:
+        """The agent with the book's hyperparameters for this task, under any overrides."""
+        tasks = cls.tuned_settings()
+        if not isinstance(env, str) or env not in tasks:
             raise ValueError(
-                f"{cls.__name__} has no tuned settings for {env!r}. {suggest(env, cls._TUNED)} "
+                f"{cls.__name__} has no tuned settings for {env!r}. {suggest(env, tasks)} "
                 f"For any other task, call {cls.__name__}(env, **settings)."
             )
-        return cls(env, seed, **{**cls._TUNED[env], **overrides})
+        return cls(env, seed, **overridden(tasks[env], overrides))
 
-    @property
-    def steps(self) -> int:
-        """The transitions collected so far, summed over environments."""
-        return self._collector.steps
+    @classmethod
+    def tuned_settings(cls) -> dict[str, dict[str, Any]]:
+        """The hyperparameters that `tuned` uses, by environment id."""
+        return registry.tuned_settings(cls)
 
-    @property
-    def learning_rate(self) -> float:
-        """The rate for the latest rollout, which falls to zero if it is annealed."""
-        progress = self._schedule.progress(self._schedule.round_began)
-        return self.settings.learning_rate * (1 - progress * self.settings.anneal_learning_rate)
+    # Using an agent.
 
     def learn(
         self,
@@ -121,10 +146,11 @@ class Agent(ABC):
     ) -> History:
         """Train up to `settings.total_steps`, or for `steps` more, and return the history.
 
-        Ctrl-C finishes the round in hand and then raises `KeyboardInterrupt`; the agent can
-        act, be saved, and learn on.
+        Ctrl-C finishes the current iteration and then raises `KeyboardInterrupt`. The agent can
+        still act, be saved, and continue learning.
         """
         callbacks = as_callbacks(callback)
+        self._prepare_to_train()
         last_step = self._schedule.plan(self.steps, steps)
         if steps is None and last_step == self.steps:
             warnings.warn(
@@ -136,12 +162,12 @@ class Agent(ABC):
             stack.enter_context(torch_threads(self._threads))
             stack.enter_context(self._collector.in_use())
             interrupted = stack.enter_context(deferred_interrupt())
-            for watcher in callbacks:
-                watcher.on_start(self, last_step)
-                stack.callback(watcher.on_end, self)
+            for each in callbacks:
+                each.on_start(self, last_step)
+                stack.callback(each.on_end, self)
             while self.steps < last_step and not interrupted.is_set():
-                self._advance()
-                verdicts = [watcher.on_step(self) for watcher in callbacks]
+                self._run_iteration()
+                verdicts = [each.on_step(self) for each in callbacks]
                 if any(verdict is False or verdict is np.False_ for verdict in verdicts):
                     break
         self._schedule.overran(self.steps - last_step)
@@ -153,103 +179,148 @@ class Agent(ABC):
         An agent that knows several tasks takes `options`, such as `task=`.
         """
         policy = self._policy_with(self._act_rng, explore, options)
-        return self._source.actions(policy(self._batch([observation]))[0])
+        return self._source.actions(policy(self.from_env([observation]))[0])
 
     def value(self, observation: Any, **options: Any) -> float:
         """The agent's estimate of the discounted return from here, in reward units."""
-        return float(self._values(self._batch([observation]), **self._known(options))[0])
+        with torch.no_grad():
+            values = self.state_values(self.from_env([observation]), **self._known(options))
+        return float(values[0])
 
     def save(self, path: PathLike, replay: bool = False) -> None:
         """Write one file that `rl.load` opens. `replay` includes the replay buffer."""
-        write_checkpoint(path, self._content(replay and self.replay is not None))
+        parts = self._parts().items()
+        kept = {k: v for k, v in parts if replay or not isinstance(v, ReplayBuffer)}
+        write_checkpoint(path, self._content(kept))
 
     def close(self) -> None:
         """Close the agent's environments and worker processes."""
         self._collector.stop()
         self._source.close()
 
+    @property
+    def steps(self) -> int:
+        """The number of transitions collected so far, summed over environments."""
+        return self._collector.steps
+
+    @property
+    def learning_rate(self) -> float:
+        """The learning rate of the latest iteration, under annealing or a given function."""
+        progress = self._schedule.progress(self._schedule.round_began)
+        if self._rate_function is not None:
+            return self._rate_function(1 - progress)
+        return self.settings.learning_rate * (1 - progress * self.settings.anneal_learning_rate)
+
     def __repr__(self) -> str:
         env = repr(self._source.id) if self._source.id else "..."
         return f"{type(self).__name__}({env}, seed={self.seed}) after {self.steps:,} steps"
 
-    # What an algorithm supplies. Observations and actions here are in the agent's own form.
-
-    @abstractmethod
-    def _build(self, observations: Any, actions: Any) -> None:
-        """Make the tables, networks and optimisers for these spaces."""
+    # What an algorithm defines, besides `build` and `update`.
 
     @abstractmethod
     def policy(self, observations: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-        """A batch of actions: exploring with `rng`, or greedy if it is None."""
+        """An action for each observation: exploring with `rng`, or greedy if it is None."""
 
     @abstractmethod
     def iterate(self) -> None:
-        """One round: collect a rollout, and learn from it."""
+        """One iteration of the algorithm: collect some experience, and learn from it."""
 
-    @abstractmethod
-    def _values(self, observations: np.ndarray) -> np.ndarray: ...
+    def state_values(self, observations: np.ndarray) -> np.ndarray:
+        """The (B,) estimated values of these observations. Only `value` needs it."""
+        raise NotImplementedError(
+            f"{type(self).__name__} estimates no values. Give it a state_values method."
+        )
 
-    def _models(self) -> dict[str, Any]:
-        """What the policy is made of. A checkpoint stores each under its attribute's name."""
-        return self._attributes(torch.nn.Module)
+    def training_reward(self, step: Transitions) -> np.ndarray:
+        """The rewards to learn from, for a batch of transitions that were just collected.
 
-    def _on_restart(self) -> None:
-        """The episodes in progress were dropped, and new ones have begun."""
-        if self.replay is not None:
+        Override it to add an intrinsic reward, or to shape or clip rewards. The history and
+        `rl.evaluate` still report the environment's own.
+        """
+        return step.reward
+
+    def on_reset(self) -> None:
+        """All the environments have been reset, as happens when training starts or resumes."""
+        if isinstance(self.replay, ReplayBuffer):
             self.replay.cut_episodes()
 
     # What an algorithm can call.
 
     @property
-    def _observations(self) -> np.ndarray:
+    def current_observations(self) -> np.ndarray:
+        """The observation of each environment, in which its next action will be taken."""
         return self._collector.observations
 
-    def _step(self, actions: np.ndarray) -> Transitions:
-        step = self._collector.step(actions)
+    @property
+    def training_progress(self) -> float:
+        """The fraction of `total_steps` that has been taken."""
+        return self._schedule.progress(self.steps)
+
+    def step_envs(self, actions: np.ndarray) -> Transitions:
+        """Take one action in each environment. One whose episode ends is reset at once."""
+        step = self._with_training_reward(self._collector.step(actions))
         if self.normalizer is not None:
             self.normalizer.update(step.observation)
-            if getattr(self.settings, "hindsight", None):  # or new goals would be clipped
-                goals, met = self._source.goals, step.next_observation.copy()
-                met[:, goals.desired] = met[:, goals.achieved]
-                self.normalizer.update(met)
+            if getattr(
+                self.settings, "hindsight", None
+            ):  # or relabelled goals would be clipped
+                goals, achieved = self._source.goals, step.next_observation.copy()
+                achieved[:, goals.desired] = achieved[:, goals.achieved]
+                self.normalizer.update(achieved)
         return step
 
-    def _normalize_later(self, observations: np.ndarray) -> None:
-        """The normaliser will take these in when this round's learning is done."""
-        self._unseen = observations
-
-    def _refuse_unused(self, equation: str, setting: str) -> None:
-        """Call where `setting` has switched `equation` off, in case the reader replaced it."""
-        if equation in self._replaced:
-            value = getattr(self.settings, setting)
-            raise ValueError(
-                f"With {setting}={value!r}, your {equation} is unused. Change {setting}."
-            )
-
-    def _every(self, interval: int) -> bool:
-        """Whether the latest rollout reached a multiple of `interval` steps."""
+    def is_due(self, interval: int) -> bool:
+        """Whether this iteration's steps have reached a multiple of `interval`."""
         return self._schedule.crossed(self.steps, interval)
 
-    def _inputs(self, observations: np.ndarray) -> torch.Tensor:
-        """Raw observations as a network's input, under today's statistics."""
-        normalize = self.normalizer or np.asarray
-        return self._on_device(normalize(observations))
-
-    def _tensor(self, array: np.ndarray) -> torch.Tensor:
-        array = np.asarray(array)
-        floats = array.dtype.kind == "f"
-        return self._on_device(array.astype(np.float32, copy=False) if floats else array)
-
-    def _on_device(self, array: np.ndarray) -> torch.Tensor:
-        tensor = torch.from_numpy(array)
-        return tensor if self.device == CPU else tensor.to(self.device)
-
-    def _batch(self, observations: Iterable[Any]) -> np.ndarray:
+    def from_env(self, observations: Iterable[Any]) -> np.ndarray:
+        """A batch of the environment's observations, converted to the agent's own form."""
         if not np.iterable(observations):
             raise TypeError(f"Give a batch of observations. For one, write [{observations!r}].")
         space: Any = self._source.observations.space
         batch = [self._source.observations(observation) for observation in observations]
         return np.array(batch, space.dtype).reshape(-1, *space.shape)
+
+    def to_inputs(self, observations: np.ndarray) -> Tensor:
+        """Observations as a network's input, normalised if `normalize_observations` is set."""
+        normalizer = self.normalizer
+        return self.to_tensor(observations if normalizer is None else normalizer(observations))
+
+    def make_replay_buffer(self, kind: type[ReplayBuffer] = ReplayBuffer) -> ReplayBuffer:
+        """A buffer of this class, for an agent whose settings subclass `rl.ReplaySettings`."""
+        return batches.make_replay_buffer(self, kind)
+
+    def updates_due(self) -> int:
+        """The updates that are due now: `gradient_steps` at every `train_freq`, or else 0."""
+        return batches.updates_due(self)
+
+    def sample_batch(self) -> ReplayBatch:
+        """A minibatch from `self.replay`, with the rewards of `n_steps` steps summed."""
+        return batches.sample_batch(self)
+
+    def collect_rollout(
+        self,
+        critic: Callable[[Tensor], Tensor],
+        n_steps: int | None = None,
+        n_episodes: int | None = None,
+    ) -> Rollout:
+        """Run the current policy, and attach the values that `critic` gives each observation.
+
+        The normaliser's statistics stay fixed until this iteration ends, so that the policy
+        being improved is the one that collected the data.
+
+        Args:
+            n_steps: Collect this many steps of each environment, as (n_steps, n_envs) arrays.
+                Episodes continue from one rollout to the next.
+            n_episodes: Or collect this many whole episodes of each, laid end to end.
+        """
+        return batches.collect_rollout(self, critic, n_steps, n_episodes)
+
+    def rollout_batch(
+        self, rollout: Rollout, advantage: np.ndarray, target: np.ndarray
+    ) -> RolloutBatch:
+        """The rollout's steps, their advantages and the critic's targets, as flat tensors."""
+        return batches.rollout_batch(self, rollout, advantage, target)
 
     # The rest is bookkeeping.
 
@@ -260,26 +331,66 @@ class Agent(ABC):
         self._collector = Collector(
             source, given.n_envs, given.workers, self._env_rng, self.history
         )
-        self._schedule = Schedule(given.total_steps, given.rollout, given.anneal_learning_rate)
+        function = self._rate_function
+        ends_at_zero = given.anneal_learning_rate or (function is not None and not function(0))
+        self._schedule = Schedule(given.total_steps, given.rollout, ends_at_zero)
         self._best = BestPolicy(evaluation_seed)
 
-    def _advance(self) -> None:
-        self._schedule.round_began, self._unseen = self.steps, None
+    def _run_iteration(self) -> None:
+        self._schedule.round_began, self._unseen = self.steps, []
+        self._follow_learning_rate()
         try:
-            self._begin_round()
+            self._begin_iteration()
             self.iterate()
-        except BaseException:
+        except BaseException as error:
+            if isinstance(error, DivergenceError):
+                error.step = self.steps
             self._collector.stop(force=True)  # some environments may be a step ahead
             raise
-        if self.normalizer is not None and self._unseen is not None:
-            self.normalizer.update(self._unseen)
+        if self.steps == self._schedule.round_began:
+            raise RuntimeError(
+                f"{type(self).__name__}.iterate took no step, so training would never end. "
+                "Call self.step_envs(actions) or self.collect_rollout(...) in it."
+            )
+        if self.normalizer is not None:
+            for observations in self._unseen:
+                self.normalizer.update(observations)
         if self.settings.keep_best:
             self._best.review(self, self._schedule)
 
-    def _begin_round(self) -> None:
+    def _begin_iteration(self) -> None:
         if not self._collector.running:
             self._collector.start()
-            self._on_restart()
+            self.on_reset()
+
+    def _count_update(self) -> None:
+        """An agent's steps are transitions, which the collector counts."""
+
+    def _with_training_reward(self, step: Transitions) -> Transitions:
+        reward = self.training_reward(step)
+        if reward is step.reward:
+            return step
+        reward = reward.numpy(force=True) if isinstance(reward, Tensor) else np.asarray(reward)
+        if reward.shape != step.reward.shape:
+            raise ValueError(
+                f"training_reward must return an array of shape {step.reward.shape}, with a "
+                f"reward for each transition, and not one of shape {reward.shape}."
+            )
+        return step._replace(reward=reward)
+
+    def _player(self, env: EnvLike | None, explore: bool, options: Mapping[str, Any]) -> Player:
+        def new_policy(rng: np.random.Generator) -> BatchPolicy:
+            policy = self._policy_with(rng, explore, options)
+            return lambda observations: policy(np.array(observations))
+
+        apart = explore and self._SAMPLES_POLICY_PER_EPISODE
+        return Player(
+            name=type(self).__name__,
+            source=self._source_for(env, options.get("task")),
+            new_policy=new_policy,
+            width=1 if apart else self.settings.n_envs,
+            threads=self._threads,
+        )
 
     def _policy_with(
         self, rng: np.random.Generator, explore: bool, options: Mapping[str, Any]
@@ -288,58 +399,63 @@ class Agent(ABC):
         return lambda batch: self.policy(batch, rng if explore else None, **options)
 
     def _known(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
-        for name in options.keys() - set(self._OPTIONS):
-            advice = suggest(name, self._OPTIONS) if self._OPTIONS else "Leave it out."
+        for name in options.keys() - set(self.OPTIONS):
+            advice = suggest(name, self.OPTIONS) if self.OPTIONS else "Leave it out."
             raise TypeError(f"{type(self).__name__} takes no {name}= here. {advice}")
         return options
-
-    def _attributes(self, kind: type) -> dict[str, Any]:
-        return {name: part for name, part in vars(self).items() if isinstance(part, kind)}
 
     def _source_for(self, env: EnvLike | None, task: Any = None) -> EnvSource:
         """`task` matters only to an agent whose tasks have environments of their own."""
         if env is None:
             return self._source
-        source = EnvSource(env, type(self)._OBSERVATIONS, type(self)._ACTIONS)
+        source = EnvSource(env, *adapters_for(type(self)))
         source.require_sizes(self._source.describe())
         return source
 
     def _policy_parts(self) -> dict[str, Any]:
-        normalizer = {} if self.normalizer is None else {"normalizer": self.normalizer}
-        return {**self._models(), **normalizer}
+        """What `keep_best` rolls back: whatever the policy may be made of.
 
-    def _parts(self, replay: bool) -> dict[str, Any]:
+        The book's algorithms keep no policy in plain numbers or lists, so in their subclasses
+        those are counters or logs, and are left alone.
+        """
+        from_book = any(map(registry.is_algorithm, type(self).__mro__))
         return {
-            **self._policy_parts(),
-            **self._attributes(torch.optim.Optimizer),
-            **({"replay": self.replay} if replay else {}),
-            "history": self.history,
-            "schedule": self._schedule,
-            "best": self._best,
-            "rng": self.rng,
-            "act_rng": self._act_rng,
-            "env_rng": self._env_rng,
+            name: part
+            for name, part in self._parts().items()
+            if not isinstance(part, NOT_THE_POLICY)
+            and (isinstance(part, np.ndarray | Tensor) or not (from_book and is_plain(part)))
         }
 
-    def _content(self, replay: bool) -> dict[str, Any]:
-        return {
-            "agent": checkpoint_name(type(self)),
+    def _policy_state(self) -> dict[str, Any]:
+        return save_attributes(self, self._policy_parts())["state"]
+
+    def _load_policy_state(self, state: dict[str, Any]) -> None:
+        parts = self._policy_parts()
+        held = {name: parts[name] for name in state.keys() & parts.keys()}
+        load_attributes(self, held, {"state": state, "objects": [], "unsaved": []})
+        vars(self).update(
+            {k: v for k, v in self._as_built.items() if k in parts.keys() - state}
+        )
+
+    def _content(self, parts: Mapping[str, Any]) -> dict[str, Any]:
+        function = self._rate_function
+        return super()._content(parts) | {
             "env": self._source.id,
             "spaces": self._source.describe(),
-            "seed": self.seed,
-            "settings": asdict(self.settings),
-            "equations": self._replaced,
-            "steps": self.steps,
-            "state": state_of(self._parts(replay)),
+            "learning_rates": None if function is None else function.table,
         }
+
+    @classmethod
+    def _for_checkpoint(cls, content: dict[str, Any], env: Any, **arguments: Any) -> Any:
+        agent = cls(env, arguments.pop("seed"), arguments.pop("device"), **arguments)
+        agent._source.require_sizes(content["spaces"])
+        return agent
 
     def _restore(self, content: dict[str, Any]) -> None:
         self._collector.steps = content["steps"]
         self._schedule.round_began = max(self.steps - self.settings.rollout, 0)
-        restore(self._parts("replay" in content["state"]), content["state"])
-
-
-def checkpoint_name(kind: type) -> str:
-    """A reader's class keeps its module's name, so that it never passes for one of ours."""
-    ours = kind.__module__.startswith("rlbook_lib.")
-    return kind.__name__ if ours else f"{kind.__module__}.{kind.__qualname__}"
+        parts = self._parts().items()
+        held = {
+            k: v for k, v in parts if k in content["state"] or not isinstance(v, ReplayBuffer)
+        }
+        self._load_parts(held, content)

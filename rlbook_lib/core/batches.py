@@ -1,32 +1,49 @@
-"""Choosing an off-policy agent's replay buffer."""
+"""Turning collected experience into the batches of tensors that `update` learns from.
+
+These implement the methods of `Agent` that have the same names.
+"""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+import torch
+from torch import Tensor
+
+from rlbook_lib import equations
 from rlbook_lib._memory import memory_limit, require_room
-from rlbook_lib.core.agent import Agent
 from rlbook_lib.core.settings import BufferSettings
+from rlbook_lib.memory.batches import ReplayBatch, Rollout, RolloutBatch
 from rlbook_lib.memory.hindsight import HindsightBuffer, Relabelling
-from rlbook_lib.memory.replay import ReplayBuffer
+from rlbook_lib.memory.replay import ReplayBuffer, Windows
+from rlbook_lib.memory.transitions import Transitions
 
 
-def make_replay(
-    agent: Agent, settings: BufferSettings, goals_only: bool = False
+def make_replay_buffer(
+    agent: Any, kind: type[ReplayBuffer] = ReplayBuffer, goals_only: bool = False
 ) -> ReplayBuffer:
-    source, collector = agent._source, agent._collector
+    settings, source, collector = agent.settings, agent._source, agent._collector
+    if not isinstance(settings, BufferSettings):
+        raise TypeError(
+            f"{type(agent).__name__} has no hyperparameters for a replay buffer. Make its "
+            "settings_class a subclass of rl.ReplaySettings."
+        )
     spaces = source.observations.space, source.actions.space
     source.keeps_info = settings.copy_info_dict
     _require_room(settings, *spaces)
     if settings.hindsight is None:
-        agent._refuse_unused("hindsight_step", "hindsight")
-        return ReplayBuffer(settings.buffer_size, settings.n_envs, *spaces)
+        agent.refuse_unused("hindsight_step", "hindsight")
+        return kind(settings.buffer_size, settings.n_envs, *spaces)
+    if kind is not ReplayBuffer:
+        raise ValueError(f"{kind.__name__} does not relabel goals. Leave hindsight unset.")
     if not goals_only:
         source.goals.require_rewards()
     how = Relabelling(
         source.goals,
         settings.hindsight,
         settings.hindsight_ratio,
-        agent.equations.hindsight_step,
+        getattr(agent.equations, "hindsight_step", equations.hindsight_step),
         lambda: collector.infos,
         goals_only,
     )
@@ -35,8 +52,88 @@ def make_replay(
 
 def _require_room(settings: BufferSettings, observations: Any, actions: Any) -> None:
     """Only the part that the run will fill takes memory."""
-    seen, done = (math.prod(x.shape) * x.dtype.itemsize for x in (observations, actions))
-    each = 2 * seen + done + 6 + 16 * bool(settings.hindsight)  # a reward, flags and counts
+    obs, action = (math.prod(x.shape) * x.dtype.itemsize for x in (observations, actions))
+    each = 2 * obs + action + 6 + 16 * bool(settings.hindsight)  # a reward, flags and counts
     filled = min(settings.buffer_size, settings.total_steps or settings.buffer_size)
-    mend = f"Lower buffer_size: {memory_limit() // each // 2:,} would take half of it."
-    require_room(f"A replay buffer of {filled:,} transitions", filled * each, mend)
+    advice = f"Lower buffer_size: {memory_limit() // each // 2:,} would take half of it."
+    require_room(f"A replay buffer of {filled:,} transitions", filled * each, advice)
+
+
+def updates_due(agent: Any) -> int:
+    """It counts the buffer as well as the steps, since a loaded agent's may be empty."""
+    settings = agent.settings
+    start = settings.learning_starts
+    warmed_up = agent.steps > start and len(agent.replay) >= min(start, settings.buffer_size)
+    due = warmed_up and agent.is_due(settings.train_freq * settings.n_envs)
+    return settings.gradient_steps if due else 0
+
+
+def sample_batch(agent: Any) -> ReplayBatch:
+    settings, replay = agent.settings, agent.replay
+    indices, weights = replay.sample_indices(settings.batch_size, agent.rng)
+    batch = n_step_batch(agent, replay.windows(indices, agent.rng, settings.n_steps))
+    batch.indices = indices
+    if weights is not None:
+        if type(agent).update.__module__.startswith("rlbook_lib."):
+            raise ValueError(
+                f"{type(replay).__name__} gives importance weights, which the update of "
+                f"{type(agent).__name__} would ignore. Override update, and multiply each "
+                "transition's loss by batch.weights."
+            )
+        batch.weights = agent.to_tensor(weights)
+    return batch
+
+
+def n_step_batch(agent: Any, windows: Windows) -> ReplayBatch:
+    """Sum each window's k discounted rewards, and convert everything to tensors."""
+    settings, to_tensor = agent.settings, agent.to_tensor
+    n_step_reward = getattr(agent.equations, "n_step_reward", equations.n_step_reward)
+    if windows.rewards.shape[1] == 1 and n_step_reward is equations.n_step_reward:
+        reward, k = windows.rewards[:, 0].astype(float), np.ones(len(windows.rewards))
+    else:
+        reward, k = n_step_reward(windows.rewards, windows.last, settings.gamma)
+    return ReplayBatch(
+        obs=agent.to_inputs(windows.observation),
+        action=to_tensor(windows.action),
+        reward=to_tensor(reward * getattr(settings, "reward_scale", 1.0)),
+        next_obs=agent.to_inputs(windows.next_observation),
+        terminated=to_tensor(windows.terminated),
+        discount=to_tensor(settings.gamma**k),
+        windows=windows,
+    )
+
+
+def collect_rollout(
+    agent: Any, critic: Callable[[Tensor], Tensor], n_steps: int | None, n_episodes: int | None
+) -> Rollout:
+    def explore(observations: np.ndarray) -> np.ndarray:
+        return agent.policy(observations, agent.rng)
+
+    collector = agent._collector
+    if n_steps is not None and n_episodes is None:
+        rows = [collector.step(explore(collector.observations)) for _ in range(n_steps)]
+        steps = Transitions(*map(np.concatenate, zip(*rows, strict=True)))
+        shape: tuple[int, ...] = n_steps, collector.n_envs
+    elif n_episodes is not None and n_steps is None:
+        steps = collector.play(explore, n_episodes)
+        shape = steps.reward.shape
+    else:
+        raise TypeError("collect_rollout needs either n_steps or n_episodes, and not both.")
+
+    steps = agent._with_training_reward(steps)
+    agent._unseen.append(steps.observation)
+    with torch.no_grad():
+        both = agent.to_inputs(np.concatenate([steps.observation, steps.next_observation]))
+        value, next_value = critic(both).numpy(force=True).reshape(2, len(steps.reward))
+    reward = steps.reward * getattr(agent.settings, "reward_scale", 1.0)
+    flat = Rollout(*steps[:2], reward, value, next_value, steps.terminated, steps.truncated)
+    return Rollout(*(column.reshape(*shape, *column.shape[1:]) for column in flat))
+
+
+def rollout_batch(
+    agent: Any, rollout: Rollout, advantage: np.ndarray, target: np.ndarray
+) -> RolloutBatch:
+    size, axes = rollout.reward.size, rollout.reward.ndim
+    observation, action = (x.reshape(size, *x.shape[axes:]) for x in rollout[:2])
+    rest = action, np.reshape(advantage, size), np.reshape(target, size)
+    return RolloutBatch(agent.to_inputs(observation), *map(agent.to_tensor, rest))

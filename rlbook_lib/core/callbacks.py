@@ -1,4 +1,4 @@
-"""Watching a run as it goes."""
+"""Callbacks, which observe a training run and can stop it."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ class Callback:
         """`learn` has begun, and will stop when `agent.steps` reaches `last_step`."""
 
     def on_step(self, agent: "Agent") -> bool | None:
-        """A round of collecting and updating is done. Return False to stop early."""
+        """An iteration of collecting and updating is done. Return False to stop early."""
         return None
 
     def on_end(self, agent: "Agent") -> None:

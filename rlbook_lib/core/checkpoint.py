@@ -6,6 +6,7 @@ docs/checkpoints.md describes the format.
 import json
 import zipfile
 import zlib
+from collections import deque
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,14 @@ import torch
 
 from rlbook_lib._files import PathLike, write_atomically
 from rlbook_lib._version import __version__
+from rlbook_lib.core.migrations import migrate
 
 FORMAT = "rlbook-checkpoint"
-VERSION = 1
+VERSION = 2
 MANIFEST = "manifest.json"
+FIELDS = {"agent", "env", "spaces", "seed", "settings", "equations", "steps", "state"}
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
+_SEQUENCES: dict[str, Any] = {"tuple": tuple, "list": list, "set": set}
 _MALFORMED = (KeyError, TypeError, ValueError, AttributeError)
 
 
@@ -45,7 +49,13 @@ def read_checkpoint(path: PathLike) -> dict[str, Any]:
     with Path(path).expanduser().open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                return _decode(_read_manifest(archive, path)["content"], archive)
+                manifest = _read_manifest(archive, path)
+                content = _decode(manifest["content"], archive)
+            if not isinstance(content, dict) or not content.keys() >= FIELDS:
+                raise CheckpointError(
+                    f"{path} is damaged: its manifest is incomplete. Copy it again."
+                )
+            return migrate(content, manifest["version"])
         except CheckpointError:
             raise
         except _UNREADABLE + _MALFORMED as error:
@@ -77,10 +87,14 @@ def _encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         arrays[name] = value if isinstance(value, np.ndarray) else value.numpy(force=True)
         return {"array" if is_array else "tensor": name}
     if isinstance(value, dict):
-        return {"dict": [[key, _encode(item, arrays)] for key, item in value.items()]}
-    if isinstance(value, tuple | list):
-        kind = "tuple" if isinstance(value, tuple) else "list"
-        return {kind: [_encode(item, arrays) for item in value]}
+        return {"dict": [[_encode(part, arrays) for part in pair] for pair in value.items()]}
+    if isinstance(value, deque):
+        return {"deque": [_encode(list(value), arrays), value.maxlen]}
+    if isinstance(value, bytes):
+        return {"bytes": value.hex()}
+    for kind, container in _SEQUENCES.items():
+        if isinstance(value, container):
+            return {kind: [_encode(item, arrays) for item in value]}
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -89,10 +103,13 @@ def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
         return value
     ((kind, body),) = value.items()
     if kind == "dict":
-        return {key: _decode(item, archive) for key, item in body}
-    if kind in ("tuple", "list"):
-        items = [_decode(item, archive) for item in body]
-        return tuple(items) if kind == "tuple" else items
+        return {_decode(key, archive): _decode(item, archive) for key, item in body}
+    if kind == "deque":
+        return deque(_decode(body[0], archive), body[1])
+    if kind == "bytes":
+        return bytes.fromhex(body)
+    if kind in _SEQUENCES:
+        return _SEQUENCES[kind](_decode(item, archive) for item in body)
     with archive.open(body) as member:
         array = np.lib.format.read_array(member, allow_pickle=False)
     return torch.from_numpy(array) if kind == "tensor" else array

@@ -18,8 +18,8 @@ LONGEST_EPISODE = 100_000  # steps that `play` waits, where there is no time lim
 class Collector:
     """Turns actions into `Transitions`, counts steps, and records finished episodes.
 
-    `observations` holds what each environment shows now, ready for the next action. `infos`
-    has an entry for each environment's latest step, if the source keeps them.
+    `observations` holds the observation in which each environment takes its next action.
+    `infos` has an entry for each environment's latest step, if the source keeps them.
     """
 
     observations: np.ndarray
@@ -34,6 +34,7 @@ class Collector:
     ) -> None:
         self.n_envs = n_envs
         self.steps = 0
+        self._action_shape = source.actions.space.shape or ()
         self._source, self._workers, self._rng, self._history = source, workers, rng, history
         self._envs: SerialEnvs | ParallelEnvs | None = None
         self._left_as: list[Any] = []
@@ -58,8 +59,14 @@ class Collector:
         self._envs = envs
 
     def step(self, actions: np.ndarray, playing: np.ndarray | None = None) -> Transitions:
-        """Environments that are not `playing` wait, and their rows of the result are void."""
+        """Environments that are not `playing` wait, and their rows of the result are unused."""
         assert self._envs is not None, "start the collector first"
+        actions = np.asarray(actions)
+        if actions.shape != (shape := (self.n_envs, *self._action_shape)):
+            raise ValueError(
+                f"The actions must have the shape {shape}, with one action for each "
+                f"environment, and not {actions.shape}."
+            )
         sent: Any = actions
         if playing is not None:
             sent = [action if on else None for action, on in zip(actions, playing, strict=True)]

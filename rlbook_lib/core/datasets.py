@@ -1,42 +1,48 @@
 """Transitions as a reader holds them: a dict of columns, in the environment's own terms."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
 from rlbook_lib._messages import suggest
 from rlbook_lib._validation import Count, checked
-from rlbook_lib.adapters.actions import DiscreteActions
-from rlbook_lib.adapters.observations import network_inputs
 from rlbook_lib.adapters.source import EnvLike, EnvSource
 from rlbook_lib.core.evaluation import episode_seeds
+from rlbook_lib.core.players import RANDOM, episode_policy, require_policy, unadapted_source
 from rlbook_lib.memory.transitions import Transitions
 
 REQUIRED = ("observation", "action", "next_observation")
 
 
-def collect(
-    env: EnvLike, steps: int, seed: int = 0, policy: Callable[[Any], Any] | None = None
-) -> dict[str, Any]:
-    """A data set of `steps` transitions, for `FB.learn_from`. The actions must be Discrete.
+def collect(env: EnvLike, steps: int, seed: int = 0, policy: Any = None) -> dict[str, Any]:
+    """A data set of `steps` transitions, such as `FB.learn_from` takes.
 
     Its keys are observation, action, reward, next_observation, terminated and truncated, each
-    with an entry for every step. `policy(observation)` acts, or else actions are uniform.
+    with an entry for every step.
+
+    Args:
+        policy: Anything that `rl.evaluate` takes. By default, actions are uniformly random.
     """
-    source = EnvSource(env, network_inputs, DiscreteActions)
+    steps, policy = checked("steps", steps, Count), RANDOM if policy is None else policy
+    require_policy(policy)
+    source = unadapted_source(env)
     (first_seed,), rng = episode_seeds(seed, 1)
-    choices: Any = source.actions.space
+    space = source.actions.space
+    if isinstance(policy, str) and isinstance(space, Discrete):
+        draws = iter(space.start + rng.integers(space.n, size=steps))
+        policy = lambda observation: next(draws)  # noqa: E731 (one draw for the whole data set)
     rows = []
-    with source.another() as edge:
-        world = edge.env
-        observation = _copy(world.reset(seed=first_seed)[0])
-        for draw in rng.integers(choices.n, size=checked("steps", steps, Count)):
-            action = source.actions(draw) if policy is None else policy(observation)
-            reached, reward, terminated, truncated, _ = world.step(action)
-            reached = _copy(reached)
+    with source.another() as own:
+        observation, act = own.reset(seed=first_seed)[0], episode_policy(policy, space, rng)
+        for _ in range(steps):
+            action = source.actions(act(observation))
+            reached, reward, terminated, truncated, _ = own.step(action)
             rows.append((observation, action, reward, reached, terminated, truncated))
-            observation = _copy(world.reset()[0]) if terminated or truncated else reached
+            observation = reached
+            if terminated or truncated:
+                observation, act = own.reset()[0], episode_policy(policy, space, rng)
     source.close()
     columns = zip(Transitions._fields, zip(*rows, strict=True), strict=True)
     return {
@@ -46,7 +52,7 @@ def collect(
 
 
 def read_dataset(data: Mapping[str, Any], source: EnvSource) -> Transitions:
-    """The same in an agent's form. An episode is also cut wherever the steps do not join up."""
+    """A data set in an agent's form. An episode is truncated wherever steps do not join up."""
     if not isinstance(data, Mapping) or not data.keys() >= set(REQUIRED):
         raise TypeError(
             f"The data must be a dict with the keys {', '.join(REQUIRED)}, and may have "
@@ -75,8 +81,8 @@ def read_dataset(data: Mapping[str, Any], source: EnvSource) -> Transitions:
     if not all(np.isfinite(each).all() for each in (before, after, reward)):
         raise ValueError("An observation or a reward is not finite. Remove those steps.")
     jumps = np.append((after[:-1] != before[1:]).any(axis=tuple(range(1, after.ndim))), True)
-    endings = numbers("terminated", bool), numbers("truncated", bool) | jumps
-    return Transitions(before, action.astype(int), reward, after, *endings)
+    flags = numbers("terminated", bool), numbers("truncated", bool) | jumps
+    return Transitions(before, action.astype(int), reward, after, *flags)
 
 
 def _rows(column: Any) -> Any:
@@ -85,12 +91,3 @@ def _rows(column: Any) -> Any:
         return column
     parts = zip(*map(_rows, column.values()), strict=True)
     return [dict(zip(column, row, strict=True)) for row in parts]
-
-
-def _copy(observation: Any) -> Any:
-    """The environment may reuse its arrays."""
-    if isinstance(observation, dict):
-        return {key: _copy(part) for key, part in observation.items()}
-    if isinstance(observation, tuple):
-        return tuple(map(_copy, observation))
-    return np.array(observation) if isinstance(observation, np.ndarray | list) else observation

@@ -3,23 +3,21 @@
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from rlbook_lib._validation import Count, Whole, checked
 from rlbook_lib.adapters.source import EnvLike
+from rlbook_lib.core.players import BatchPolicy, as_player
 from rlbook_lib.core.runtime import torch_threads
-
-if TYPE_CHECKING:
-    from rlbook_lib.core.agent import Agent
 
 STEPS_WITHOUT_TIME_LIMIT = 10_000
 
 
 def evaluate(
-    agent: "Agent",
+    agent: Any,
     episodes: int = 20,
     seed: int = 0,
     *,
@@ -33,27 +31,29 @@ def evaluate(
     They run in environments of their own, and nothing in the agent changes.
 
     Args:
+        agent: An agent. Or any other policy, which then needs `env`: a function from an
+            observation to an action, an object with an `act` method, a Stable-Baselines3 model,
+            or "random" for uniformly random actions.
         explore: Act as in training, and not greedily.
         max_steps: Cut episodes here. In an environment with no time limit, a greedy policy can
-            go round in circles, so episodes are cut at 10,000 steps with a warning.
-        env: Another environment with the same spaces, in place of the agent's own.
+            loop for ever, so episodes are cut at 10,000 steps with a warning.
+        env: The environment to play in. For an agent, it must have the same spaces as its own.
         **options: As for the agent's `act`, such as `task=`.
     """
     episodes = checked("episodes", episodes, Count)
     max_steps = checked("max_steps", max_steps, Count | None)
-    source = agent._source_for(env, options.get("task"))
+    player = as_player(agent, env, explore, options)
+    source = player.source
     limit = max_steps or source.time_limit or STEPS_WITHOUT_TIME_LIMIT
     seeds, rng = episode_seeds(seed, episodes)
-    width = (
-        1 if explore and agent._DRAWS_FOR_EACH_EPISODE else min(episodes, agent.settings.n_envs)
-    )
+    width = min(episodes, player.width)
 
     returns: list[float] = []
     unfinished = 0
-    with ExitStack() as stack, torch_threads(agent._threads):
+    with ExitStack() as stack, torch_threads(player.threads):
         envs = [stack.enter_context(source.another()) for _ in range(width)]
         for start in range(0, episodes, width):
-            policy = agent._policy_with(rng, explore, options)  # it may draw a new belief
+            policy = player.new_policy(rng)
             totals, cut = play(policy, envs, seeds[start : start + width], limit)
             returns += totals
             unfinished += cut
@@ -74,7 +74,7 @@ def episode_seeds(seed: int, episodes: int) -> tuple[list[int], np.random.Genera
 
 
 def play(
-    policy: Callable[[np.ndarray], np.ndarray],
+    policy: BatchPolicy,
     envs: Sequence[gym.Env],
     seeds: Sequence[int],
     limit: int,
@@ -85,7 +85,7 @@ def play(
     totals = [0.0] * len(seeds)
     watch()
     for _ in range(limit):
-        actions = policy(np.array(list(live.values())))
+        actions = policy(list(live.values()))
         for i, action in zip(list(live), actions, strict=True):
             live[i], reward, terminated, truncated, _ = envs[i].step(action)
             totals[i] += float(reward)

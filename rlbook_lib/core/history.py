@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 EPISODE_SERIES = ("return", "length")
+LEARNING_RATE = "learning_rate"
 
 
 class Series(NamedTuple):
@@ -65,7 +66,9 @@ class History:
         return f"History({len(self._rows['return'])} episodes; {', '.join(self._rows)})"
 
     def add(self, step: int, name: str, value: float) -> None:
-        """Record one reading. A callback can add its own: `add(agent.steps, "gap", 0.3)`."""
+        """Record one value. A callback can add its own: `add(agent.steps, "gap", 0.3)`."""
+        if name == LEARNING_RATE and self._averaged.get(name):  # yours replaces the agent's
+            del self._averaged[name], self._rows[name]
         self._series(name, averaged=False).append([step, float(value), 1])
 
     def _series(self, name: str, averaged: bool) -> list[list[float]]:
@@ -78,11 +81,13 @@ class History:
         self._rows["return"].append([step, float(total_reward), 1])
         self._rows["length"].append([step, float(length), 1])
 
-    def log(self, step: int, **readings: float) -> None:
-        """Like `add`, but averages each reading with the others in its window."""
+    def log(self, step: int, **metrics: float) -> None:
+        """Like `add`, but averages each value with the others in its window."""
         window = (step - 1) // self.interval
-        for name, value in readings.items():
+        for name, value in metrics.items():
             known = self._averaged.get(name)
+            if known is False and name == LEARNING_RATE:
+                continue
             rows = self._rows[name] if known else self._series(name, averaged=True)
             if rows and (rows[-1][0] - 1) // self.interval == window:
                 rows[-1] = [step, rows[-1][1] + float(value), rows[-1][2] + 1]

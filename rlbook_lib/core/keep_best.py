@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from rlbook_lib.core.evaluation import evaluate
 from rlbook_lib.core.schedule import Schedule
-from rlbook_lib.core.state import restore, state_of
 
 if TYPE_CHECKING:
     from rlbook_lib.core.agent import Agent
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
 
 class BestPolicy:
     def __init__(self, seed: int) -> None:
-        self.seed = seed  # every candidate plays the same episodes, so the contest is fair
+        self.seed = seed  # every candidate plays the same episodes, so the comparison is fair
         self.score = -math.inf
         self.policy: dict[str, Any] | None = None
 
@@ -26,10 +25,10 @@ class BestPolicy:
         if due or finishing:
             score = float(evaluate(agent, agent.settings.eval_episodes, self.seed).mean())
             agent.history.add(agent.steps, "eval_return", score)
-            if score >= self.score:  # among equals, the later one has seen more
-                self.score, self.policy = score, copy.deepcopy(state_of(agent._policy_parts()))
+            if score >= self.score:  # a tie goes to the policy that trained for longer
+                self.score, self.policy = score, copy.deepcopy(agent._policy_state())
         if finishing and self.policy is not None:
-            restore(agent._policy_parts(), self.policy)
+            agent._load_policy_state(self.policy)
 
     def state_dict(self) -> dict[str, Any]:
         return {"score": self.score, "policy": self.policy}

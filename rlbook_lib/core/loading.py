@@ -10,13 +10,13 @@ import torch
 
 from rlbook_lib._files import PathLike
 from rlbook_lib.adapters.source import EnvLike
-from rlbook_lib.agents.mbpa import MbPA
-from rlbook_lib.core.agent import Agent, checkpoint_name
+from rlbook_lib.core.agent import Agent
 from rlbook_lib.core.checkpoint import CheckpointError, read_checkpoint
-from rlbook_lib.core.registry import descendants
+from rlbook_lib.core.learning_rates import RateFunction, overridden
+from rlbook_lib.core.registry import find_class
 from rlbook_lib.core.replaceable import Equation
+from rlbook_lib.networks.custom import MakeNetwork
 
-FIELDS = {"agent", "env", "spaces", "seed", "settings", "equations", "steps", "state"}
 FIXED_SETTINGS = {
     *("hidden", "shared_trunk", "normalization", "twin_critics", "value_network"),
     *("normalize_observations", "reward_scale", "n_atoms", "v_min", "v_max"),
@@ -27,6 +27,12 @@ FIXED_SETTINGS = {
 }
 
 
+class UnknownClassError(CheckpointError):
+    """A checkpoint of a class that has not been defined or imported."""
+
+    name: str
+
+
 def load(
     path: PathLike,
     env: EnvLike | None = None,
@@ -34,9 +40,10 @@ def load(
     *,
     equations: Mapping[str, Equation] | None = None,
     embedding: Callable[[Any], Any] | None = None,
+    network: MakeNetwork | None = None,
     **overrides: Any,
 ) -> Any:
-    """The agent that `agent.save(path)` wrote. Training on restarts the episodes in progress.
+    """The agent that `agent.save(path)` wrote. Its episodes in progress start again.
 
     The file holds only numbers and names: opening it runs no code and imports no module.
 
@@ -44,21 +51,22 @@ def load(
         env: Needed only if the agent was not made from an id.
         equations: The functions that replaced the library's, which a file cannot hold.
         embedding: Likewise, if the file holds an MbPA that had one.
+        network: Likewise, the function that was given as `network=`.
         **overrides: Settings to change, such as a larger `total_steps`. Schedules then go on
             from where they would have been under the new settings.
     """
     content = read_checkpoint(path)
-    if not isinstance(content, dict) or not content.keys() >= FIELDS:
-        raise CheckpointError(f"{path} is damaged: its manifest is incomplete. Copy it again.")
     kind = _agent_class(content["agent"], path)
     try:
-        kind._SETTINGS.from_keywords(kind.__name__, content["settings"])
+        kind.settings_class.from_keywords(kind.__name__, content["settings"])
     except (TypeError, ValueError) as error:
         raise CheckpointError(
             f"{path} holds settings that this release cannot use. If a newer one wrote it, "
             f"upgrade the library; otherwise it is damaged. ({error})"
         ) from error
-    settings = {**content["settings"], **overrides}
+    arguments = overridden(content["settings"], overrides)
+    if content["learning_rates"] is not None and "learning_rate" not in overrides:
+        arguments["learning_rate"] = RateFunction.from_table(content["learning_rates"])
     for name in FIXED_SETTINGS & overrides.keys():
         if not np.array_equal(overrides[name], content["settings"].get(name)):
             raise ValueError(
@@ -69,20 +77,22 @@ def load(
             f"{path} was trained {'with' if embedding is None else 'without'} an embedding. "
             "Pass embedding= only if it had one, and then the same one."
         )
-    if issubclass(kind, MbPA):
-        agent = kind(
-            content["seed"], device, embedding=embedding, equations=equations, **settings
+    if content["network"] != (network is not None):
+        raise ValueError(
+            f"{path} was trained {'with' if network is None else 'without'} a network of your "
+            "own. Pass network= to rl.load only if it had one, and then the same one."
         )
-    else:
-        env = _registered_id(content["env"], path) if env is None else env
-        agent = kind(env, content["seed"], device, equations=equations, **settings)
-        agent._source.require_sizes(content["spaces"])
+    given = {"equations": equations, "embedding": embedding, "network": network}
+    arguments |= {name: value for name, value in given.items() if value is not None}
+    if issubclass(kind, Agent) and env is None:
+        env = _registered_id(content["env"], path)
+    agent = kind._for_checkpoint(content, env, seed=content["seed"], device=device, **arguments)
     try:
         agent._restore(content)
     except (KeyError, ValueError, TypeError, RuntimeError) as error:
         raise CheckpointError(
             f"{path} does not hold the state that {kind.__name__} needs ({error}). If that is "
-            "a class of your own, define it as it was when the file was saved."
+            "a class or a network of your own, define it as it was when the file was saved."
         ) from error
 
     if missing := sorted(set(content["equations"]) - set(equations or {})):
@@ -95,15 +105,14 @@ def load(
 
 
 def _agent_class(name: str, path: PathLike) -> Any:
-    # A class that a notebook has defined twice appears twice, and the later one wins.
-    kinds = [*descendants(Agent), MbPA, *descendants(MbPA)]
-    known = {checkpoint_name(kind): kind for kind in kinds}
-    if name not in known:
-        raise CheckpointError(
+    if (kind := find_class(name)) is None:
+        error = UnknownClassError(
             f"{path} holds an agent of the class {name}, which is not defined here. Define or "
             "import that class first; if it is one of the book's, upgrade the library."
         )
-    return known[name]
+        error.name = name
+        raise error
+    return kind
 
 
 def _registered_id(saved: str | None, path: PathLike) -> str:

@@ -28,7 +28,7 @@ def choose_equations(
 
 
 class _Replacement:
-    """Checks the first result's form, since a wrong one would fail far from its cause."""
+    """Checks the type and shape of the first result, or a wrong one would fail later."""
 
     def __init__(self, function: Equation, original: Equation) -> None:
         self._function, self._original, self._checked = function, original, False

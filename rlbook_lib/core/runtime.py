@@ -1,10 +1,12 @@
-"""PyTorch's device, threads and global generator, borrowed and put back."""
+"""Choosing PyTorch's device, and changing its threads or global generator temporarily."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
 import torch
+
+CPU = torch.device("cpu")
 
 
 def resolve_device(device: str | torch.device) -> torch.device:
@@ -24,10 +26,21 @@ def resolve_device(device: str | torch.device) -> torch.device:
 
 @contextmanager
 def torch_seeded_by(rng: np.random.Generator) -> Iterator[None]:
-    """Layers draw their first weights from torch's global generator, so lend them another."""
-    # One thread, since an orthogonal matrix is rounded differently by more.
-    with torch.random.fork_rng(devices=[]), torch_threads(1):
-        torch.default_generator.manual_seed(int(rng.integers(2**63)))
+    """Make the initial weights of the layers that are built in this block depend on `rng`."""
+    # One thread, because orthogonal initialisation rounds differently with more.
+    with torch_seeded_with(int(rng.integers(2**63)), CPU), torch_threads(1):
+        yield
+
+
+@contextmanager
+def torch_seeded_with(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed PyTorch's global generator for this block, and restore its state afterwards."""
+    gpus = [device] if device.type == "cuda" else []
+    with torch.random.fork_rng(devices=gpus):
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            with torch.cuda.device(gpu):
+                torch.cuda.manual_seed(seed)
         yield
 
 

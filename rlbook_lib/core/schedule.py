@@ -1,4 +1,4 @@
-"""How far a call of `learn` goes, and how far along the schedules are."""
+"""Where a call of `learn` stops, and how much of the training run is complete."""
 
 from typing import Any
 

@@ -1,7 +1,7 @@
-"""The bookkeeping of an agent that meets one environment after another."""
+"""The bookkeeping of an agent that learns a sequence of tasks, each in its own environment."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import gymnasium as gym
@@ -15,7 +15,8 @@ from rlbook_lib.core.history import History
 class SequentialAgent(Agent):
     """Tasks are numbered from 0. Only the latest one trains."""
 
-    _OPTIONS: ClassVar[Sequence[str]] = ("task",)
+    OPTIONS: ClassVar[Sequence[str]] = ("task",)
+    TRANSIENT: ClassVar[Sequence[str]] = ("_earlier",)
     # Of each earlier task. After loading, an environment is known only by its id, if any.
     _earlier: tuple[tuple[EnvSource | str | None, History], ...] = ()
 
@@ -83,12 +84,12 @@ class SequentialAgent(Agent):
             )
         return super()._source_for(source)
 
-    def _content(self, replay: bool) -> dict[str, Any]:
+    def _content(self, parts: Mapping[str, Any]) -> dict[str, Any]:
         earlier = [
             {"env": getattr(source, "id", source), "history": history.state_dict()}
             for source, history in self._earlier
         ]
-        return {**super()._content(replay), "earlier_tasks": earlier}
+        return {**super()._content(parts), "earlier_tasks": earlier}
 
     def _restore(self, content: dict[str, Any]) -> None:
         for saved in content["earlier_tasks"]:

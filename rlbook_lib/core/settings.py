@@ -1,11 +1,20 @@
-"""The settings that agents share. Each agent's file adds its own."""
+"""The hyperparameters that agents share. Each agent's file adds its own."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, get_type_hints
 
 from rlbook_lib._messages import suggest
-from rlbook_lib._validation import Count, NonNegative, Positive, Probability, Whole, checked
-from rlbook_lib.core.schedule import Schedule
+from rlbook_lib._state import is_plain
+from rlbook_lib._validation import (
+    Count,
+    Finite,
+    NonNegative,
+    Positive,
+    Probability,
+    Rate,
+    Whole,
+    checked,
+)
 from rlbook_lib.equations import linear_schedule
 
 OTHER_NAMES = {  # from other libraries, and too unlike ours for a guess by spelling
@@ -20,11 +29,18 @@ OTHER_NAMES = {  # from other libraries, and too unlike ours for a guess by spel
 
 @dataclass(frozen=True, kw_only=True)
 class CheckedSettings:
-    """Each field is checked against its annotation."""
+    """A frozen dataclass in which each field is checked against its annotation."""
 
     def __post_init__(self) -> None:
-        for name, annotation in get_type_hints(type(self), include_extras=True).items():
-            object.__setattr__(self, name, checked(name, getattr(self, name), annotation))
+        annotations = get_type_hints(type(self), include_extras=True)
+        for field in fields(self):
+            value = checked(field.name, getattr(self, field.name), annotations[field.name])
+            if not is_plain(value):
+                raise TypeError(
+                    f"A checkpoint cannot hold {field.name}={value!r}. Make the setting a "
+                    "number, a string, True or False, None, or a tuple of those."
+                )
+            object.__setattr__(self, field.name, value)
 
     @classmethod
     def from_keywords(cls, agent_name: str, keywords: dict[str, Any]) -> Any:
@@ -38,77 +54,161 @@ class CheckedSettings:
         return cls(**keywords)
 
 
+def complete_settings_class(kind: Any) -> None:
+    """Apply the dataclass decorator wherever it was left out, or fields would be ignored."""
+    if not (isinstance(kind, type) and issubclass(kind, CheckedSettings)):
+        raise TypeError(f"settings_class must be a subclass of rl.Settings, not {kind!r}.")
+    for base in reversed(kind.__mro__):
+        if not issubclass(base, CheckedSettings):
+            continue
+        if "__dataclass_fields__" not in vars(base):
+            dataclass(frozen=True, kw_only=True)(base)
+        defaults = {field.name: field.default for field in fields(base)}
+        for name, value in vars(base).items():
+            if name in defaults and value is not defaults[name] and value != defaults[name]:
+                raise TypeError(
+                    f"{base.__name__}.{name} has no annotation, so it would not change the "
+                    f"default. Write `{name}: {type(value).__name__} = {value!r}`."
+                )
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnerSettings(CheckedSettings):
+    """The hyperparameters of an `rl.Learner`. Subclass it to add your own."""
+
+    hidden: tuple[Count, ...] = (64, 64)  # the widths of the hidden layers
+    learning_rate: Positive = 1e-3  # the step size
+    max_grad_norm: Positive | None = None  # the norm to which a gradient is clipped
+    log_interval: Count = 1  # the updates over which each metric is averaged
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings(CheckedSettings):
-    """A step is one transition, summed over environments."""
+    """The hyperparameters of every agent. A step is one transition in one environment.
 
-    total_steps: Count | None = None  # where a bare learn() stops and schedules end
-    gamma: Probability = 0.99
-    learning_rate: Positive = 1e-3
-    anneal_learning_rate: bool = False  # linearly, to zero at total_steps
-    n_envs: Count = 1
-    workers: bool = False  # a process for each environment: pays only if stepping is slow
-    threads: Count = 1  # PyTorch's; more help only wide networks and images
-    keep_best: bool = False  # at total_steps, go back to the policy that evaluated best
-    eval_interval: Count = 5_000  # steps between keep_best's evaluations
-    eval_episodes: Count = 10
-    log_interval: Count = 250  # steps over which each diagnostic is averaged
+    Subclass it to add your own. Each needs an annotation, such as `int` or `float`, against
+    which the values that are given are checked.
+    """
+
+    # The step at which `learn()` stops and schedules end.
+    total_steps: Count | None = None
+    gamma: Probability = 0.99  # the discount factor
+    learning_rate: Positive = 1e-3  # the step size, or a function of the progress remaining
+    # Lower the learning rate linearly, to zero at `total_steps`. The critic's rate and TRPO's
+    # `target_kl` fall in proportion.
+    anneal_learning_rate: bool = False
+    n_envs: Count = 1  # the number of environments that are stepped side by side
+    # Step each environment in a process of its own, with the same results. This is faster only
+    # if stepping is slow. On Windows and macOS, a script needs `if __name__ == "__main__":`.
+    workers: bool = False
+    threads: Count = 1  # PyTorch's threads; more help only with wide networks and images
+    # Evaluate the greedy policy regularly, log `eval_return`, and restore the best policy once,
+    # at `total_steps`.
+    keep_best: bool = False
+    eval_interval: Count = 5_000  # the steps between the evaluations of `keep_best`
+    eval_episodes: Count = 10  # the episodes in each of those evaluations
+    log_interval: Count = 250  # the steps over which each metric is averaged
 
     @property
     def rollout(self) -> int:
-        """The steps in one round of collecting and updating."""
+        """The number of steps that one call of `iterate` collects."""
         return self.n_envs
 
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkSettings(Settings):
+    """`rl.Settings`, with the hyperparameters of an agent that has a neural network."""
+
+    # The widths of the hidden layers. A network that is given as `network=` has its own.
     hidden: tuple[Count, ...] = (64, 64)
-    normalize_observations: bool = False  # by their running mean and variance
+    # Standardise observations by their running mean and variance. A replay buffer stores them
+    # raw, and on-policy agents update the statistics only between rollouts.
+    normalize_observations: bool = False
     clip_observations: Positive = 10.0  # in standard deviations, when normalising
+    # The norm to which a gradient is clipped. An actor and its critic are clipped separately.
     max_grad_norm: Positive | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class BufferSettings(NetworkSettings):
-    batch_size: Count = 32
-    buffer_size: Count = 1_000_000
-    learning_starts: Whole = 1_000  # random steps before the first update
-    train_freq: Count = 4  # steps of *each* environment between rounds of updates
-    gradient_steps: Count = 1  # updates in each round
-    hindsight: Literal["final", "future", "episode"] | None = None  # where new goals come from
-    hindsight_ratio: Probability = 0.8  # the share of each batch that gets one
-    copy_info_dict: bool = False  # keep the numbers in each step's info, for compute_reward
-
-    def update_is_due(self, schedule: Schedule, steps: int, stored: int) -> bool:
-        """Counts the buffer as well as the steps, since a loaded agent's may be empty."""
-        start = self.learning_starts
-        warmed_up = steps > start and stored >= min(start, self.buffer_size)
-        return warmed_up and schedule.crossed(steps, self.train_freq * self.n_envs)
+    batch_size: Count = 32  # the transitions in each minibatch
+    buffer_size: Count = 1_000_000  # the capacity of the replay buffer
+    learning_starts: Whole = 1_000  # the uniformly random steps before the first update
+    train_freq: Count = 4  # the steps of *each* environment between rounds of updates
+    gradient_steps: Count = 1  # the updates in each round
+    # Hindsight experience replay's strategy for new goals: "final", "future" or "episode".
+    hindsight: Literal["final", "future", "episode"] | None = None
+    hindsight_ratio: Probability = 0.8  # the fraction of each minibatch that is relabelled
+    # Store the numbers and arrays in each step's `info`, to pass to `compute_reward`.
+    copy_info_dict: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReplaySettings(BufferSettings):
-    n_steps: Count = 1  # rewards in each target, before it bootstraps
+    """`rl.NetworkSettings`, with the hyperparameters of an agent that has a replay buffer."""
+
+    # The rewards in each target before it bootstraps. SAC omits the entropy of the steps in
+    # between.
+    n_steps: Count = 1
 
 
 @dataclass(frozen=True, kw_only=True)
 class CriticSettings(NetworkSettings):
-    """For agents with an actor and a critic."""
+    # None means `learning_rate`. A shared trunk is trained at the actor's rate.
+    critic_learning_rate: Positive | None = None
+    # Adds ½ `critic_l2` ‖φ‖² to the critic's loss, which biases its values towards zero.
+    critic_l2: NonNegative = 0.0
+    # Multiplies the rewards for learning. Returns and values are reported unscaled, and losses
+    # and `ent_coef` are in the scaled units.
+    reward_scale: Positive = 1.0
 
-    critic_learning_rate: Positive | None = None  # None is learning_rate; annealed with it
-    critic_l2: NonNegative = 0.0  # adds ½ critic_l2 ‖φ‖² to the critic's loss
-    reward_scale: Positive = 1.0  # for learning only: returns and values are reported unscaled
+
+@dataclass(frozen=True, kw_only=True)
+class OffPolicySettings(ReplaySettings, CriticSettings):
+    train_freq: Count = 1
+    tau: Rate = 0.005  # the Polyak coefficient of the target networks
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoiseSettings(OffPolicySettings):
+    # The exploration noise: "ou" for an Ornstein-Uhlenbeck process, or "gaussian".
+    noise: Literal["ou", "gaussian"] = "ou"
+    noise_std: NonNegative = 0.2  # the standard deviation of each new draw of that noise
+    noise_pull: Rate = 0.15  # the mean reversion of "ou" noise: the fraction lost at each step
 
     @property
-    def critic_rate_ratio(self) -> float:
-        return (self.critic_learning_rate or self.learning_rate) / self.learning_rate
+    def mean_reversion(self) -> float:
+        """Gaussian noise is the Ornstein-Uhlenbeck process that forgets everything at once."""
+        return self.noise_pull if self.noise == "ou" else 1.0
+
+    @property
+    def stationary_noise_std(self) -> float:
+        """The standard deviation that the noise reaches in a long episode."""
+        return self.noise_std / (self.mean_reversion * (2 - self.mean_reversion)) ** 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnPolicySettings(CriticSettings):
+    normalize_advantage: bool = False  # standardise the advantages over each whole rollout
+    log_std_init: Finite = 0.0  # the initial log standard deviation of a Gaussian policy
+    ortho_init: bool = True  # orthogonal initial weights, and a nearly uniform initial policy
+
+
+@dataclass(frozen=True, kw_only=True)
+class RolloutSettings(OnPolicySettings):
+    n_steps: Count = 2_048  # the steps of *each* environment in a rollout
+    gae_lambda: Probability = 0.95  # λ of generalised advantage estimation; 1 is n-step returns
+
+    @property
+    def rollout(self) -> int:
+        return self.n_steps * self.n_envs
 
 
 @dataclass(frozen=True, kw_only=True)
 class EpsilonSettings(Settings):
-    exploration_initial_eps: Probability = 1.0
-    exploration_final_eps: Probability = 0.1
-    exploration_fraction: Probability = 0.1  # of total_steps, over which ε falls
+    exploration_initial_eps: Probability = 1.0  # ε of the ε-greedy policy at the start
+    exploration_final_eps: Probability = 0.1  # ε once it has decayed
+    exploration_fraction: Probability = 0.1  # the fraction of the run over which ε decays
 
     @classmethod
     def from_keywords(cls, agent_name: str, keywords: dict[str, Any]) -> Any:

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rlbook_lib.core.state import state_of
-
 if TYPE_CHECKING:
     from rlbook_lib.core.agent import Agent
 
@@ -37,10 +35,11 @@ class Events:
         self._writer.flush()
 
     def add_weights(self, agent: "Agent") -> None:
-        for model, state in state_of(agent._models()).items():
+        for model, state in agent._policy_state().items():
             arrays = state.items() if isinstance(state, dict) else [("table", state)]
             for name, array in arrays:
-                if not model.startswith("target") and np.prod(np.shape(array)) > 1:
+                is_weight = not model.startswith("target") and "normalizer" not in model
+                if is_weight and np.prod(getattr(array, "shape", ())) > 1:
                     self._writer.add_histogram(f"{model}/{name}", array, agent.steps)
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""One episode as a film that can be paused, scrubbed and saved."""
+"""One episode as an animation that can be paused, scrubbed and saved."""
 
 import base64
 import html
@@ -21,8 +21,8 @@ from PIL import Image
 from rlbook_lib._files import PathLike, write_atomically
 from rlbook_lib._validation import Count, checked
 from rlbook_lib.adapters.source import EnvLike
-from rlbook_lib.core.agent import Agent
 from rlbook_lib.core.evaluation import episode_seeds, play
+from rlbook_lib.core.players import as_player
 
 # These keep a page's animation to a few hundred kilobytes.
 MOST_FRAMES = 170
@@ -67,7 +67,7 @@ class Animation:
 
 
 def animate(
-    agent: Agent,
+    agent: Any,
     seed: int = 0,
     *,
     explore: bool = False,
@@ -76,36 +76,37 @@ def animate(
     alt: str | None = None,
     **options: Any,
 ) -> Animation:
-    """Film the first episode that `evaluate` would play with this seed. It needs no display.
+    """Animate the first episode that `evaluate` would play with this seed. It needs no display.
 
-    `alt` describes the film to someone who cannot see it. The rest are as for `evaluate`.
+    `alt` describes the animation to someone who cannot see it. The rest are as for `evaluate`.
     """
     max_steps = checked("max_steps", max_steps, Count)
     seeds, rng = episode_seeds(seed, 1)
-    policy = agent._policy_with(rng, explore, options)
+    player = as_player(agent, env, explore, options)
+    policy = player.new_policy(rng)
     frames: list[Image.Image] = []
-    with _no_devices(), agent._source_for(env, options.get("task")).another() as stage:
-        _render_to_arrays(stage.unwrapped)
+    with _no_devices(), player.source.another() as shown:
+        _render_to_arrays(shown.unwrapped)
 
-        def film() -> None:
-            frames.append(_shrink(stage.render()))
+        def record() -> None:
+            frames.append(_shrink(shown.render()))
 
-        (total,), _ = play(policy, [stage], seeds, max_steps, film)
-        seconds = 1 / (stage.metadata.get("render_fps") or 10)
+        (total,), _ = play(policy, [shown], seeds, max_steps, record)
+        seconds = 1 / (shown.metadata.get("render_fps") or 10)
 
     stride = -(-len(frames) // MOST_FRAMES)
     kept = [frame.quantize(PALETTE_SIZE) for frame in [*frames[:-1:stride], frames[-1]]]
-    alt = alt or f"An episode played by {type(agent).__name__}."
+    alt = alt or f"An episode played by {player.name}."
     return Animation(kept, round(1000 * seconds * stride), len(frames) - 1, total, alt)
 
 
-def _render_to_arrays(world: gym.Env) -> None:
-    if "rgb_array" not in (world.render_mode, *world.metadata.get("render_modes", ())):
+def _render_to_arrays(env: gym.Env) -> None:
+    if "rgb_array" not in (env.render_mode, *env.metadata.get("render_modes", ())):
         raise ValueError(
-            f"{type(world).__name__} cannot draw itself. List 'rgb_array' in its "
+            f"{type(env).__name__} cannot draw itself. List 'rgb_array' in its "
             "metadata['render_modes'], and make render() return a (height, width, 3) array."
         )
-    world.render_mode = "rgb_array"
+    env.render_mode = "rgb_array"
 
 
 def _shrink(frame: Any) -> Image.Image:

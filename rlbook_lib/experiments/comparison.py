@@ -13,21 +13,23 @@ from threadpoolctl import threadpool_limits
 
 from rlbook_lib._files import PathLike
 from rlbook_lib._validation import Count, Whole, checked
+from rlbook_lib.adapters.source import EnvLike
 from rlbook_lib.core.agent import Agent
 from rlbook_lib.core.callbacks import Callback
 from rlbook_lib.core.evaluation import evaluate
 from rlbook_lib.core.runtime import torch_threads
+from rlbook_lib.experiments.baselines import as_maker, run_baseline, with_flat_curve
 from rlbook_lib.experiments.processes import Failure
 from rlbook_lib.experiments.runs import SCORE, Run, Runs, grid_steps
 from rlbook_lib.experiments.seeds import seed as book_seed
 from rlbook_lib.experiments.spreading import as_finished
 
-Maker = Callable[[int], Agent]
+Maker = Callable[[int], Any]
 Measures = Mapping[str, Callable[[Any], float]]
 
 
 def compare(
-    agents: Mapping[str, Maker],
+    agents: Mapping[str, Any],
     seeds: int | Iterable[int] = 5,
     *,
     steps: int | None = None,
@@ -35,6 +37,7 @@ def compare(
     episodes: int = 20,
     n_jobs: int = -1,
     scheduler: str | None = None,
+    env: EnvLike | None = None,
 ) -> Runs:
     """Train each agent on each seed, then score it on `episodes` greedy episodes.
 
@@ -42,14 +45,21 @@ def compare(
 
     Args:
         agents: {name: make}, where make(seed) returns an agent. Lambdas and functions defined
-            in a notebook are fine.
+            in a notebook are fine. For a baseline, make(seed) may return any policy that
+            `rl.evaluate` takes. It is scored as it is, except that an untrained
+            Stable-Baselines3 model is first trained for `steps`. A fixed policy may also stand
+            in place of make, if it is not a function or its argument is named `obs`,
+            `observation` or `state`.
         seeds: How many, which gives rl.seed(0), rl.seed(1), ...; or the seeds themselves.
         steps: How long to train, if not to each agent's `total_steps`.
         measures: {name: function of the agent}, read at 40 even points into its history.
         n_jobs: Processes; -1 is one for each core.
         scheduler: The address of a Dask scheduler, or its file, to run on that cluster instead.
+        env: The environment in which baselines are scored. Our agents use their own.
     """
-    if not isinstance(agents, Mapping) or not agents or not all(map(callable, agents.values())):
+    entries = agents.items() if isinstance(agents, Mapping) else ()
+    makers: dict[str, Any] = {name: as_maker(entry) for name, entry in entries}
+    if not makers or None in makers.values():
         raise TypeError(
             "agents must map names to functions that make an agent from a seed, such as "
             "{'DQN': lambda seed: rl.DQN.tuned('CartPole-v1', seed)}."
@@ -60,8 +70,8 @@ def compare(
     steps = checked("steps", steps, Count | None)
     registered = _added_environments()
     calls = [
-        partial(train_and_score, make, seed, episodes, steps, measures, registered, name)
-        for name, make in agents.items()
+        partial(train_and_score, make, seed, episodes, steps, measures, registered, name, env)
+        for name, make in makers.items()
         for seed in chosen
     ]
     if scheduler is None:  # max_nbytes, or large arrays turn read-only
@@ -76,6 +86,9 @@ def compare(
                 "other. Pass the seed on: lambda seed: rl.DQN(env, seed=seed).",
                 stacklevel=2,
             )
+    last_step = max(run.steps for group in runs.values() for run in group) or steps or 1
+    for group in runs.values():
+        group[:] = [run if run.steps else with_flat_curve(run, last_step) for run in group]
     return Runs(runs)
 
 
@@ -114,13 +127,14 @@ def train_and_score(
     measures: Measures | None = None,
     registered: Mapping[str, EnvSpec] | None = None,
     name: str = "an agent",
+    env: EnvLike | None = None,
     save_to: PathLike | None = None,
 ) -> Run:
     gym.registry.update(registered or {})
     with torch_threads(1), threadpool_limits(1):
         agent = make(seed)
         if not isinstance(agent, Agent):
-            raise TypeError(f"The function for {name!r} must return an agent, not {agent!r}.")
+            return run_baseline(agent, name, seed, episodes, steps, env)
         try:
             agent._threads = 1
             agent._source.leave_instance_alone()

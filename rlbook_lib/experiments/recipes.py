@@ -5,27 +5,60 @@ import re
 import sys
 import warnings
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
-import rlbook_lib
 from rlbook_lib._messages import suggest
+from rlbook_lib.core import registry
 from rlbook_lib.core.agent import Agent
 
 DEFAULT_STEPS = 100_000
 
 
 def agent_class(name: str) -> type[Agent]:
-    """`ppo`, `double_dqn` and `DoubleDQN` all work."""
-    kinds = {
-        public.lower(): kind
-        for public, kind in vars(rlbook_lib).items()
-        if isinstance(kind, type) and issubclass(kind, Agent)
-    }
+    """`ppo`, `double_dqn` and `DoubleDQN` all work, and so does a reader's `module:Class`."""
+    if ":" in name:
+        return _readers_class(name)
+    kinds = {kind.__name__.lower(): kind for kind in registry.algorithms(Agent)}
     plain = name.lower().replace("_", "").replace("-", "")
     if plain not in kinds:
-        raise ValueError(f"There is no agent {name!r}. {suggest(plain, kinds)}")
+        raise ValueError(
+            f"There is no agent {name!r}. {suggest(plain, kinds)} For a class of your own, "
+            "write module:Class."
+        )
     return kinds[plain]
+
+
+def _readers_class(name: str) -> type[Agent]:
+    module_name, _, class_name = name.partition(":")
+    find_modules_here(name)
+    try:
+        found = not module_name.endswith(".py") and find_spec(module_name) is not None
+    except (ImportError, ValueError):
+        found = False
+    if not found:
+        raise ValueError(
+            f"There is no module {module_name!r} here. For the class MyAgent in my_agent.py, "
+            "run the command in that file's folder, and write my_agent:MyAgent."
+        )
+    kinds = {
+        attribute: kind
+        for attribute, kind in vars(import_module(module_name)).items()
+        if isinstance(kind, type) and issubclass(kind, Agent)
+    }
+    if class_name not in kinds:
+        raise ValueError(
+            f"{module_name} has no subclass of rl.Agent named {class_name!r}. "
+            f"{suggest(class_name, kinds)}"
+        )
+    return kinds[class_name]
+
+
+def agent_name(kind: type) -> str:
+    """The one name under which a class is recorded, which `agent_class` takes."""
+    return kind.__name__ if registry.is_ours(kind) else f"{kind.__module__}:{kind.__name__}"
 
 
 @dataclass(frozen=True)
@@ -41,25 +74,26 @@ class Recipe:
     ) -> "Recipe":
         """The defaults; under the book's settings for `env`, if `tuned`; under `changes`."""
         kind = agent_class(agent)
-        start = kind._TUNED.get(env, {}) if tuned else {}
+        start = kind.tuned_settings().get(env, {}) if tuned else {}
         wanted = {"total_steps": DEFAULT_STEPS, **start, **changes}
         try:
-            settings = kind._SETTINGS.from_keywords(kind.__name__, wanted)
+            settings = kind.settings_class.from_keywords(kind.__name__, wanted)
         except TypeError as error:
             raise ValueError(str(error)) from None
         if settings.total_steps is None:
             raise ValueError("total_steps cannot be None here. Say how long to train.")
-        return cls(kind.__name__, env, seed, asdict(settings))
+        return cls(agent_name(kind), env, seed, asdict(settings))
 
     @property
     def chosen(self) -> dict[str, Any]:
         """The settings that are not the defaults, which no later release's additions alter."""
-        defaults = asdict(agent_class(self.agent)._SETTINGS())
+        defaults = {f.name: f.default for f in fields(agent_class(self.agent).settings_class)}
         return {name: value for name, value in self.settings.items() if value != defaults[name]}
 
     @property
-    def env_slug(self) -> str:
-        return re.sub(r"[^\w-]", "_", self.env)
+    def slug(self) -> str:
+        """The agent and the environment, in a form that suits a file's name."""
+        return re.sub(r"[^\w-]", "_", f"{self.agent}-{self.env}")
 
     def make(self, device: str = "cpu") -> Agent:
         find_modules_here(self.env)
@@ -75,7 +109,7 @@ class Recipe:
             self.make().close()
 
 
-def find_modules_here(env: str) -> None:
-    """Gymnasium imports the module in "module:Name-v0", and a command does not look here."""
-    if ":" in env and os.getcwd() not in sys.path:
+def find_modules_here(name: str) -> None:
+    """Let the module of "module:Name" be in this folder, where a command does not look."""
+    if ":" in name and os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())

@@ -50,6 +50,11 @@ def open_run(folder: Path, recipe: Recipe, device: str) -> Agent:
 
 def _require_same_run(folder: Path, recipe: Recipe) -> None:
     stored = RECORD.read(folder / SETTINGS)
+    if stored["agent"] != recipe.agent:  # first, so that no module is imported for a file
+        raise ValueError(
+            f"{folder} holds a run with agent={stored['agent']!r}, and this one has "
+            f"{recipe.agent!r}. Repeat its command to resume it, or give another --out."
+        )
     earlier = Recipe.of(stored["agent"], stored["env"], stored["seed"], stored["settings"])
     was, now = ({**asdict(each), **each.settings} for each in (earlier, recipe))
     for name in was:
@@ -66,7 +71,7 @@ def _require_same_run(folder: Path, recipe: Recipe) -> None:
 
 
 @dataclass
-class Keeper(Callback):
+class RunRecorder(Callback):
     """Evaluates and saves as it goes. `report` gets each score, and if it is the best."""
 
     folder: Path
@@ -86,7 +91,7 @@ class Keeper(Callback):
 
     def on_step(self, agent: Agent) -> None:
         self._whole_at = agent.steps
-        if agent._every(self.evaluate_every) or agent.steps >= self._last_step:
+        if agent.is_due(self.evaluate_every) or agent.steps >= self._last_step:
             self._evaluate(agent)
         if time.monotonic() - self._saved >= self.save_every:
             self._save(agent)
@@ -106,7 +111,7 @@ class Keeper(Callback):
         episodes, seed = agent.settings.eval_episodes, EVALUATION_SEED + agent.seed
         score = float(evaluate(agent, episodes, seed).mean())
         agent.history.add(agent.steps, EVALUATION, score)
-        is_best = score >= self._best_score  # among equals, the later one has seen more
+        is_best = score >= self._best_score  # a tie goes to the later policy
         if is_best:
             self._best_score = score
             agent.save(self.folder / BEST)

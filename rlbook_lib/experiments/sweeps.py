@@ -37,7 +37,7 @@ class Sweep:
         """Named after all that decides the result, so that a changed run is a new one."""
         identity = json.dumps([recipe.env, recipe.chosen, self.episodes], sort_keys=True)
         digest = hashlib.sha256(identity.encode()).hexdigest()[:10]
-        name = f"{recipe.agent}-{recipe.env_slug}-{digest}-seed{recipe.seed}"
+        name = f"{recipe.slug}-{digest}-seed{recipe.seed}"
         return self.folder / part / f"{name}{suffix}"
 
     def is_finished(self, recipe: Recipe) -> bool:
@@ -114,12 +114,18 @@ def _named_records(folder: Path) -> list[tuple[str, dict[str, Any]]]:
     if not paths:
         raise ValueError(f"{folder} has no finished run. Give the --out of `rlbook sweep`.")
     records = [{**RECORD.read(path), "file": path.stem} for path in paths]
-    traits = [
-        Recipe.of(each["agent"], each["env"], each["seed"], each["settings"])
-        for each in records
-    ]
+    traits = [_recipe_of(record) for record in records]
     names = distinct_names(traits, [record["episodes"] for record in records])
     return sorted(zip(names, records, strict=True), key=lambda pair: (pair[0], pair[1]["seed"]))
+
+
+def _recipe_of(record: dict[str, Any]) -> Recipe:
+    agent, env, seed, settings = (record[key] for key in ("agent", "env", "seed", "settings"))
+    if ":" not in agent:
+        return Recipe.of(agent, env, seed, settings)
+    # Reading results imports no module that a file names.
+    tuples = {name: tuple(value) for name, value in settings.items() if isinstance(value, list)}
+    return Recipe(agent, env, seed, settings | tuples)
 
 
 def distinct_names(recipes: Sequence[Recipe], episodes: Sequence[int]) -> list[str]:
@@ -131,7 +137,7 @@ def distinct_names(recipes: Sequence[Recipe], episodes: Sequence[int]) -> list[s
     seen: dict[tuple[Any, str], set[Any]] = {}
     for group, settings in described:
         for name, value in settings.items():
-            seen.setdefault((group, name), set()).add(value)
+            seen.setdefault((group, name), set()).add(repr(value))
     several = len({recipe.env for recipe in recipes}) > 1
     return [
         " ".join(

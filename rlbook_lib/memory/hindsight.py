@@ -1,4 +1,4 @@
-"""Hindsight replay (Andrychowicz et al., 2017): steps are drawn with goals that were met."""
+"""Hindsight experience replay (Andrychowicz et al., 2017): relabelling with achieved goals."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -32,14 +32,16 @@ class Relabelling(NamedTuple):
     ratio: float
     choose_step: Callable[[np.ndarray, np.ndarray, np.ndarray, str], np.ndarray]
     latest_infos: Callable[[], Infos]  # one for each environment, or none if they are dropped
-    goals_only: bool  # for an agent that wants neither rewards nor endings recomputed
+    goals_only: bool  # for an agent that wants neither rewards nor terminations recomputed
 
 
 class HindsightBuffer(ReplayBuffer):
-    """Stores what really happened, and gives a share of each batch new goals as it is drawn.
+    """Stores the real transitions, and relabels the goals of a fraction of each minibatch.
 
     An episode that is still going on, or whose start was overwritten, counts as the part held.
     """
+
+    _OWN = (*ReplayBuffer._OWN, "_how", "_time", "_length", "_info", "_unchecked")
 
     def __init__(
         self, capacity: int, n_envs: int, observations: Space, actions: Space, how: Relabelling
@@ -50,19 +52,19 @@ class HindsightBuffer(ReplayBuffer):
         self._info: dict[str, np.ndarray] = {}
         self._unchecked = 0 if how.goals_only else STEPS_CHECKED
 
-    def sample(self, batch_size: int, rng: np.random.Generator, n_steps: int = 1) -> Windows:
-        slots, last = self._runs(rng.integers(self.size, size=batch_size), n_steps)
+    def windows(self, first: np.ndarray, rng: np.random.Generator, n_steps: int = 1) -> Windows:
+        slots, last = self._window_indices(first, n_steps)
         stored, goals = self._columns, self._how.goals
         rewards, terminated = stored["reward"][slots], stored["terminated"][slots]
 
-        chosen = rng.random(batch_size) < self._how.ratio
+        chosen = rng.random(len(first)) < self._how.ratio
         goal = self._goals_in_hindsight(slots[chosen, 0], rng)
         if not self._how.goals_only:
-            rewards[chosen], terminated[chosen] = self._replayed(
+            rewards[chosen], terminated[chosen] = self._recomputed(
                 slots[chosen], last[chosen], goal
             )
 
-        batch = self._windows(slots, rewards, last | terminated, terminated)
+        batch = self._gather(slots, rewards, last | terminated, terminated)
         batch.observation[chosen, goals.desired] = goal
         batch.next_observation[chosen, goals.desired] = goal
         return batch
@@ -77,10 +79,10 @@ class HindsightBuffer(ReplayBuffer):
         source = (slots + (k - t) * self.n_envs) % self.capacity
         return self._columns["next_observation"][source, self._how.goals.achieved]
 
-    def _replayed(
+    def _recomputed(
         self, slots: np.ndarray, last: np.ndarray, goal: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The (B, n) rewards and endings that these steps would have had, with these goals."""
+        """The (B, n) rewards and terminations of these steps, under these goals."""
         inside = last.cumsum(axis=1) == last  # the rest may never have been written
         steps, goal, goals = slots[inside], goal[inside.nonzero()[0]], self._how.goals
         reached, infos = self._columns["next_observation"][steps], self._infos(steps)
@@ -92,16 +94,17 @@ class HindsightBuffer(ReplayBuffer):
         terminated[inside] = goals.ends(reached, goal, infos) | anyway
         return rewards, terminated
 
-    def add(self, step: Transitions) -> None:
+    def add(self, step: Transitions) -> slice:
         slots = self._cursor + np.arange(self.n_envs)
         self._keep_infos(slots)
         before = slots - self.n_envs
         goes_on = (self._length[before] == OPEN) & (self.size > 0)
         self._time[slots], self._length[slots] = goes_on * (self._time[before] + 1), OPEN
-        super().add(step)
+        written = super().add(step)
         self._close(slots[step.terminated | step.truncated])
         if self._unchecked > 0:
             self._check_rewards(slots)
+        return written
 
     def cut_episodes(self) -> None:
         super().cut_episodes()
@@ -129,17 +132,18 @@ class HindsightBuffer(ReplayBuffer):
         return [{name: column[slot] for name, column in self._info.items()} for slot in slots]
 
     def _check_rewards(self, slots: np.ndarray) -> None:
-        """Real and relabelled steps must be paid by one rule, or the task is not one task."""
+        """Real and relabelled transitions must share one reward function."""
         goals, reached = self._how.goals, self._columns["next_observation"][slots]
-        paid = self._columns["reward"][slots]
+        received = self._columns["reward"][slots]
         computed = goals.reward(reached, reached[:, goals.desired], self._infos(slots))
         self._unchecked -= len(slots)
-        if not np.allclose(paid, computed, atol=1e-4):
+        if not np.allclose(received, computed, atol=1e-4):
             self._unchecked = 0
             warnings.warn(
-                f"step paid {paid}, where compute_reward gives {computed}, so relabelled steps "
-                "will be paid by another rule than real ones. Remove any wrapper that changes "
-                "rewards or goals. If the reward depends on info, set copy_info_dict=True.",
+                f"step gave a reward of {received}, where compute_reward gives {computed}, so "
+                "relabelled and real transitions will have different reward functions. Remove "
+                "any wrapper that changes rewards or goals. If the reward depends on info, set "
+                "copy_info_dict=True.",
                 stacklevel=2,
             )
 

@@ -1,1 +1,30 @@
-"""The networks that agents are built from."""
+"""The networks that the agents are built from. All are plain `nn.Module`s.
+
+Those that take `make` use it in place of their multilayer perceptron. Pass an agent's
+`network_factory` there, and the agent will accept `network=`.
+"""
+
+from rlbook_lib.networks.continuous import (
+    EnsembleCritic,
+    LateActionCritic,
+    SquashedGaussianActor,
+    critics,
+    deterministic_actor,
+)
+from rlbook_lib.networks.layers import SmallCNN, features, feedforward, mlp
+from rlbook_lib.networks.policies import ActorCritic, Categorical, Gaussian
+
+__all__ = [
+    "ActorCritic",
+    "Categorical",
+    "EnsembleCritic",
+    "Gaussian",
+    "LateActionCritic",
+    "SmallCNN",
+    "SquashedGaussianActor",
+    "critics",
+    "deterministic_actor",
+    "features",
+    "feedforward",
+    "mlp",
+]

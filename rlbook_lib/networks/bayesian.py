@@ -1,4 +1,4 @@
-"""A Q-network whose weights are Gaussian beliefs, with a head for each task."""
+"""A Q-network with a Gaussian posterior over its weights, and a head for each task."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,7 +7,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from rlbook_lib.networks.feedforward import features
+from rlbook_lib.networks.custom import MakeNetwork
+from rlbook_lib.networks.layers import encoder
 
 Equation = Callable[..., Tensor]
 
@@ -18,7 +19,7 @@ def with_one(x: Tensor) -> Tensor:
 
 
 class BayesianLinear(nn.Module):
-    """The belief about an (I + 1, O) table of weights, and its prior."""
+    """A factorised Gaussian posterior over an (I + 1, O) matrix of weights, and its prior."""
 
     prior_mean: Tensor
     prior_log_std: Tensor
@@ -36,9 +37,12 @@ class BayesianLinear(nn.Module):
         self.prior_mean.copy_(self.mean)
         self.prior_log_std.copy_(self.log_std)
 
+    def extra_repr(self) -> str:
+        return f"inputs={self.mean.shape[0] - 1}, outputs={self.mean.shape[1]}"
+
 
 class BayesianNetwork(nn.Module):
-    """Shared layers under the heads. Images first go through a CNN with plain weights."""
+    """Shared layers under the heads. An encoder, such as a CNN, has ordinary weights."""
 
     def __init__(
         self,
@@ -47,9 +51,10 @@ class BayesianNetwork(nn.Module):
         n_actions: int,
         initial_std: float,
         prior_std: float,
+        make: MakeNetwork | None = None,
     ) -> None:
         super().__init__()
-        self.front, width = features(input_shape, ())
+        self.front, width = encoder(input_shape, hidden, make)
         sizes = [width, *hidden]
         self._head_arguments = sizes[-1], n_actions, initial_std, prior_std
         self.shared = nn.ModuleList(
@@ -65,18 +70,18 @@ class BayesianNetwork(nn.Module):
         return [*self.shared, self.heads[task]]
 
     def forward(
-        self, inputs: Tensor, sample: Equation, noise: Callable[..., Tensor], task: int = -1
+        self, obs: Tensor, sample: Equation, noise: Sequence[Tensor], task: int = -1
     ) -> Tensor:
-        """(B, A) values, with other weights for each row. `noise(B, O)` is standard normal."""
-        x = self.front(inputs)
+        """(B, A) values, with other weights for each row, given (B, O) noise for each layer."""
+        x = self.front(obs)
         for depth, layer in enumerate(self.layers(task)):
             x = with_one(x.relu() if depth else x)
-            x = sample(x, layer.mean, layer.log_std, noise(len(x), layer.mean.shape[1]))
+            x = sample(x, layer.mean, layer.log_std, noise[depth])
         return x
 
     @torch.no_grad()
     def draw(self, count: int, noise: Callable[..., Tensor], task: int = -1) -> list[Tensor]:
-        """`count` whole networks: a (count, I + 1, O) table for each layer."""
+        """`count` samples of the weights: a (count, I + 1, O) tensor for each layer."""
         return [
             layer.mean + layer.log_std.exp() * noise(count, *layer.mean.shape)
             for layer in self.layers(task)
@@ -91,7 +96,7 @@ class BayesianNetwork(nn.Module):
         return x
 
     def kl(self, divergence: Equation) -> Tensor:
-        """Of the layers that the latest task uses."""
+        """The KL divergence from posterior to prior, over the latest task's layers."""
         return torch.stack(
             [
                 divergence(layer.mean, layer.log_std, layer.prior_mean, layer.prior_log_std)

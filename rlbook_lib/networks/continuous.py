@@ -1,14 +1,14 @@
-"""Actors that give an action in [−1, 1], and critics that take one as an input."""
+"""Actors that output an action in [−1, 1], and critics that take an action as an input."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
-from rlbook_lib.networks.feedforward import Layers, features, feedforward, mlp
-from rlbook_lib.networks.products import affine, is_wide
+from rlbook_lib.networks.custom import MakeNetwork
+from rlbook_lib.networks.layers import features, feedforward, joint_network, mlp
 
 Normalization = Literal["none", "layer", "batch"]
 LAST_LAYER_RANGE = 3e-3
@@ -18,7 +18,7 @@ LOG_STD_RANGE = (-20, 2)
 def _normalized(
     input_shape: Sequence[int], hidden: Sequence[int], normalization: Normalization
 ) -> tuple[nn.Sequential, int]:
-    """`features`, with a normalising layer before each hidden layer's ReLU."""
+    """`features`, with a normalisation layer before each hidden layer's ReLU."""
     plain, width = features(input_shape, hidden)
     layers: list[nn.Module] = []
     for layer in plain:
@@ -26,11 +26,11 @@ def _normalized(
         if isinstance(layer, nn.Linear) and normalization != "none":
             kind = nn.LayerNorm if normalization == "layer" else nn.BatchNorm1d
             layers.append(kind(layer.out_features))
-    return Layers(*layers), width
+    return nn.Sequential(*layers), width
 
 
-def _start_small(layer: nn.Module) -> None:
-    """The other layers keep PyTorch's start, which is uniform within ±1 / √(fan-in)."""
+def _initialize_near_zero(layer: nn.Module) -> None:
+    """The other layers keep PyTorch's initialisation, uniform within ±1 / √(fan-in)."""
     for weight in layer.parameters():
         nn.init.uniform_(weight, -LAST_LAYER_RANGE, LAST_LAYER_RANGE)
 
@@ -40,19 +40,41 @@ def deterministic_actor(
     hidden: Sequence[int],
     action_size: int,
     normalization: Normalization = "none",
+    make: MakeNetwork | None = None,
 ) -> nn.Sequential:
-    """μ(s). It starts near 0, where tanh has its full slope."""
+    """A deterministic policy μ(s). It starts near 0, where the gradient of tanh is largest."""
+    if make is not None:
+        return nn.Sequential(make(tuple(input_shape), action_size), nn.Tanh())
     body, width = _normalized(input_shape, hidden, normalization)
     head = nn.Linear(width, action_size)
-    _start_small(head)
-    return Layers(*body, head, nn.Tanh())
+    _initialize_near_zero(head)
+    return nn.Sequential(*body, head, nn.Tanh())
+
+
+class SquashedGaussianActor(nn.Module):
+    """The mean and log standard deviation of a policy a = tanh(μ(s) + σ(s) ξ)."""
+
+    def __init__(
+        self,
+        input_shape: Sequence[int],
+        hidden: Sequence[int],
+        action_size: int,
+        make: MakeNetwork | None = None,
+    ) -> None:
+        super().__init__()
+        shape, outputs = tuple(input_shape), 2 * action_size
+        self.layers = make(shape, outputs) if make else feedforward(shape, hidden, outputs)
+
+    def forward(self, obs: Tensor) -> tuple[Tensor, Tensor]:
+        mean, log_std = self.layers(obs).chunk(2, dim=1)
+        return mean, log_std.clamp(*LOG_STD_RANGE)
 
 
 class LateActionCritic(nn.Module):
-    """Q(s, a), of shape (1, B). The action joins after the first layer, if there is a second.
+    """DDPG's critic Q(s, a), of shape (1, B). The action joins at the second hidden layer.
 
-    Only the state's layer is normalised. Batch statistics of the replayed actions would not
-    fit the actor's.
+    Only the state's layer is normalised, because the batch statistics of replayed actions would
+    not fit the actor's actions.
     """
 
     def __init__(
@@ -60,81 +82,91 @@ class LateActionCritic(nn.Module):
         input_shape: Sequence[int],
         hidden: Sequence[int],
         action_size: int,
-        normalization: Normalization,
+        normalization: Normalization = "none",
+        make: MakeNetwork | None = None,
     ) -> None:
         super().__init__()
+        if make is not None:
+            self.state, self.joint = joint_network(input_shape, action_size, hidden, 1, make)
+            return
         split = int(len(hidden) > 1)
         self.state, width = _normalized(input_shape, hidden[:split], normalization)
-        self.joint = mlp([width + action_size, *hidden[split:], 1])
-        _start_small(self.joint[-1])
+        self.joint = joint = mlp([width + action_size, *hidden[split:], 1])
+        _initialize_near_zero(joint[-1])
 
-    def forward(self, inputs: Tensor, action: Tensor) -> Tensor:
-        return self.joint(torch.cat([self.state(inputs), action], dim=1)).T
+    def forward(self, obs: Tensor, action: Tensor) -> Tensor:
+        return self.joint(torch.cat([self.state(obs), action], dim=1)).T
 
 
-class Critics(nn.Module):
-    """K separate networks for Q(s, a), of shape (K, B). For images they share one front.
+class EnsembleLinear(nn.Module):
+    """K independent linear layers, computed as one batched product: (K, B, I) to (K, B, O)."""
 
-    Their weights are stacked, so that each layer of all K is a single product.
-    """
+    def __init__(self, count: int, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.weight, self.bias = (
+            nn.Parameter(torch.empty(count, rows, outputs).uniform_(-1, 1) / inputs**0.5)
+            for rows in (inputs, 1)
+        )
+
+    def forward(self, x: Tensor, member: int | None = None) -> Tensor:
+        """With `member`, that layer alone maps (B, I) to (B, O)."""
+        weight, bias = self.weight, self.bias
+        if member is not None:
+            return torch.addmm(bias[member], x, weight[member])
+        if weight.shape[2] == 1:  # for one output, this is faster than a matrix product
+            return (x * weight.mT).sum(dim=2, keepdim=True) + bias
+        return torch.baddbmm(bias, x, weight)
+
+    def extra_repr(self) -> str:
+        return "count={}, inputs={}, outputs={}".format(*self.weight.shape)
+
+
+class EnsembleCritic(nn.Module):
+    """K independent ReLU networks for Q(s, a), of shape (K, B). For images they share a CNN."""
 
     def __init__(
         self, input_shape: Sequence[int], hidden: Sequence[int], action_size: int, count: int
     ) -> None:
         super().__init__()
-        self.front, width = features(input_shape, ())
-        self._layers = []
-        for number, (fan_in, fan_out) in enumerate(pairwise([width + action_size, *hidden, 1])):
-            names = f"weight{number}", f"bias{number}"
-            for name, rows in zip(names, (fan_in, 1), strict=True):
-                start = torch.empty(count, rows, fan_out).uniform_(-1, 1) / fan_in**0.5
-                self.register_parameter(name, nn.Parameter(start))
-            self._layers.append(names)
-        self._count = count
-        self._wide = any(is_wide(*pair) for pair in pairwise(hidden))
+        front, width = features(input_shape, ())
+        sizes = pairwise([width + action_size, *hidden, 1])
+        self.layers = nn.ModuleList(EnsembleLinear(count, *pair) for pair in sizes)
+        self.front, self.count = front, count
 
-    def forward(self, inputs: Tensor, action: Tensor) -> Tensor:
-        x = self._joined(inputs, action)
-        if self._wide:  # the time goes on arithmetic, so stacking saves nothing
-            return torch.stack([self._one(x, layers) for layers in self._apart()])
-        x, (*hidden, (last_weight, last_bias)) = x.expand(self._count, -1, -1), self._weights()
-        for weight, bias in hidden:
-            x = torch.baddbmm(bias, x, weight).relu_()
-        # With one output, a matrix product is slower than this, above all going backwards.
-        return (x * last_weight.mT).sum(dim=2) + last_bias.squeeze(2)
+    def forward(self, obs: Tensor, action: Tensor, member: int | None = None) -> Tensor:
+        """With `member`, the (B,) values of that critic alone, at no cost for the others."""
+        x = torch.cat([obs if obs.ndim == 2 else self.front(obs), action], dim=1)
+        if member is None:
+            x = x.expand(self.count, -1, -1)
+        for depth, layer in enumerate(self.layers):
+            x = layer(x.relu_() if depth else x, member)
+        return x.squeeze(-1)
 
-    def first(self, inputs: Tensor, action: Tensor) -> Tensor:
-        """(B,) values from the first critic, at no cost for the others."""
-        layers = [(weight[0], bias[0]) for weight, bias in self._weights()]
-        return self._one(self._joined(inputs, action), layers)
-
-    def _one(self, x: Tensor, layers: Iterable[tuple[Tensor, Tensor]]) -> Tensor:
-        for number, (weight, bias) in enumerate(layers):
-            x = x.relu_() if number else x
-            x = affine(x, weight.T, bias[0]) if self._wide else torch.addmm(bias, x, weight)
-        return x.squeeze(1)
-
-    def _apart(self) -> Iterable[Any]:
-        """Each critic's own weights and biases."""
-        return zip(*(zip(*layer, strict=True) for layer in self._weights()), strict=True)
-
-    def _joined(self, inputs: Tensor, action: Tensor) -> Tensor:
-        return torch.cat([inputs if inputs.ndim == 2 else self.front(inputs), action], dim=1)
-
-    def _weights(self) -> list[tuple[Any, Any]]:
-        return [(self._parameters[w], self._parameters[b]) for w, b in self._layers]
+    def first(self, obs: Tensor, action: Tensor) -> Tensor:
+        """The (B,) values of the first critic."""
+        return self(obs, action, 0)
 
 
-class SquashedGaussianActor(nn.Module):
-    """a = tanh(μ(s) + σ(s) ξ)."""
+class SeparateCritics(nn.ModuleList):
+    """K critics as separate modules, with the interface of `EnsembleCritic`."""
 
-    def __init__(
-        self, input_shape: Sequence[int], hidden: Sequence[int], action_size: int
-    ) -> None:
-        super().__init__()
-        self.layers = feedforward(input_shape, hidden, 2 * action_size)
+    def forward(self, obs: Tensor, action: Tensor) -> Tensor:
+        return torch.cat([critic(obs, action) for critic in self])
 
-    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """μ and log σ."""
-        mean, log_std = self.layers(inputs).chunk(2, dim=1)
-        return mean, log_std.clamp(*LOG_STD_RANGE)
+    def first(self, obs: Tensor, action: Tensor) -> Tensor:
+        return self[0](obs, action)[0]
+
+
+def critics(
+    input_shape: Sequence[int],
+    hidden: Sequence[int],
+    action_size: int,
+    count: int,
+    make: MakeNetwork | None = None,
+) -> EnsembleCritic | SeparateCritics:
+    """`count` critics, whose values have the shape (count, B), as TD3 and SAC use them."""
+    if make is None:
+        return EnsembleCritic(input_shape, hidden, action_size, count)
+    return SeparateCritics(
+        LateActionCritic(input_shape, hidden, action_size, make=make) for _ in range(count)
+    )

@@ -7,13 +7,14 @@ import torch
 from torch import Tensor, nn
 
 from rlbook_lib.equations import bounded_task, to_sphere
-from rlbook_lib.networks.feedforward import features, feedforward, mlp
+from rlbook_lib.networks.custom import MakeNetwork
+from rlbook_lib.networks.layers import feedforward, joint_network
 
-MOST_BUMPS = 10_000
+MOST_BASIS_FUNCTIONS = 10_000
 
 
 class RadialBasis(nn.Module):
-    """Gaussian bumps on a grid over a box, each with a spread of one spacing."""
+    """Gaussian radial basis functions on a grid, each with a width of one grid spacing."""
 
     low: Tensor
     spacing: Tensor
@@ -22,11 +23,12 @@ class RadialBasis(nn.Module):
     def __init__(self, low: np.ndarray, high: np.ndarray, points: int) -> None:
         super().__init__()
         self.size = points ** len(low)
-        if points < 2 or self.size > MOST_BUMPS or not np.isfinite([low, high]).all():
+        if points < 2 or self.size > MOST_BASIS_FUNCTIONS or not np.isfinite([low, high]).all():
             raise ValueError(
-                f"rbf_grid needs 2 points or more, finite bounds, and at most {MOST_BUMPS:,} "
-                f"bumps. Here are {points} points on each of {len(low)} axes, from {low.min()} "
-                f"to {high.max()}. Lower it, or leave it unset."
+                f"rbf_grid needs 2 points or more, finite bounds, and at most "
+                f"{MOST_BASIS_FUNCTIONS:,} basis functions. Here are {points} points on each "
+                f"of {len(low)} axes, from {low.min()} to {high.max()}. Lower it, or "
+                "leave it unset."
             )
         spacing = np.where(high > low, high - low, 1) / (points - 1)
         for name, array in {"low": low, "spacing": spacing, "marks": range(points)}.items():
@@ -34,26 +36,30 @@ class RadialBasis(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         distance = ((x - self.low) / self.spacing)[..., None] - self.marks
-        # Far bumps are cut to zero, since arithmetic on denormal numbers is very slow.
+        # Distant functions are set to zero, since arithmetic on denormal numbers is very slow.
         along_axes = torch.exp(-0.5 * distance.square().clamp(max=20)) * (distance.abs() < 4)
-        bumps, *others = along_axes.unbind(dim=1)
+        values, *others = along_axes.unbind(dim=1)
         for other in others:
-            bumps = (bumps[:, :, None] * other[:, None]).flatten(1)
-        return bumps
+            values = (values[:, :, None] * other[:, None]).flatten(1)
+        return values
 
 
 class Forward(nn.Module):
     """F(s, ·, z): a (B, A, N) vector for each action."""
 
     def __init__(
-        self, shape: Sequence[int], hidden: Sequence[int], n_actions: int, z_dim: int
+        self,
+        shape: Sequence[int],
+        hidden: Sequence[int],
+        n_actions: int,
+        z_dim: int,
+        make: MakeNetwork | None = None,
     ) -> None:
         super().__init__()
-        self.front, width = features(shape, ())
-        self.layers = mlp([width + z_dim, *hidden, n_actions * z_dim])
+        self.front, self.layers = joint_network(shape, z_dim, hidden, n_actions * z_dim, make)
 
-    def forward(self, inputs: Tensor, z: Tensor) -> Tensor:
-        joined = torch.cat([self.front(inputs), bounded_task(z)], dim=1)
+    def forward(self, obs: Tensor, z: Tensor) -> Tensor:
+        joined = torch.cat([self.front(obs), bounded_task(z)], dim=1)
         return self.layers(joined).unflatten(1, (-1, z.shape[1]))
 
 
@@ -67,14 +73,16 @@ class Backward(nn.Module):
         z_dim: int,
         init_std: float | None,
         fixed_length: bool,
+        make: MakeNetwork | None = None,
     ) -> None:
         super().__init__()
-        self.layers, self.fixed_length = feedforward(shape, hidden, z_dim), fixed_length
-        if init_std is not None:
+        self.layers = make(tuple(shape), z_dim) if make else feedforward(shape, hidden, z_dim)
+        self.fixed_length = fixed_length
+        if init_std is not None and make is None:
             first = next(each for each in self.modules() if isinstance(each, nn.Linear))
             nn.init.normal_(first.weight, std=init_std)
             nn.init.zeros_(first.bias)
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        embedding = self.layers(inputs)
+    def forward(self, obs: Tensor) -> Tensor:
+        embedding = self.layers(obs)
         return to_sphere(embedding) if self.fixed_length else embedding

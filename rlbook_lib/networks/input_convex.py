@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from rlbook_lib.networks.feedforward import features
+from rlbook_lib.networks.custom import MakeNetwork
+from rlbook_lib.networks.layers import encoder
 
 
 class ConvexLayer(nn.Module):
@@ -26,6 +27,9 @@ class ConvexLayer(nn.Module):
         gate = gate.relu()
         return lambda z, a: (z * gate) @ self.W + (a * scale) @ self.Y + shift
 
+    def extra_repr(self) -> str:
+        return "z_size={}, action_size={}, outputs={}".format(*self._sizes)
+
 
 class ConcaveCritic(nn.Module):
     """Q(s, a) = −f(s, a) + bonus(a), of shape (1, B), with f convex in a."""
@@ -36,9 +40,10 @@ class ConcaveCritic(nn.Module):
         hidden: Sequence[int],
         action_size: int,
         bonus: Callable[[Tensor], Tensor] | None,
+        make: MakeNetwork | None = None,
     ) -> None:
         super().__init__()
-        self.front, width = features(input_shape, ())
+        self.front, width = encoder(input_shape, hidden, make)
         self._bonus, u_sizes = bonus, [width, *hidden]
         self.state_path = nn.ModuleList(map(nn.Linear, u_sizes, hidden))
         self.action_path = nn.ModuleList(
@@ -46,9 +51,9 @@ class ConcaveCritic(nn.Module):
             for u, z, outputs in zip(u_sizes, [0, *hidden], [*hidden, 1], strict=True)
         )
 
-    def given(self, inputs: Tensor) -> Callable[[Tensor], Tensor]:
-        """Q as a function of the (B, D) actions. The state's part is worked out only once."""
-        u = [self.front(inputs)]
+    def given(self, obs: Tensor) -> Callable[[Tensor], Tensor]:
+        """Q as a function of the (B, D) actions. The state's part is computed only once."""
+        u = [self.front(obs)]
         for layer in self.state_path:
             u.append(layer(u[-1]).relu())
         layers = [layer.given(each) for layer, each in zip(self._convex(), u, strict=True)]
@@ -62,11 +67,12 @@ class ConcaveCritic(nn.Module):
 
         return q
 
-    def forward(self, inputs: Tensor, action: Tensor) -> Tensor:
-        return self.given(inputs)(action)[None]
+    def forward(self, obs: Tensor, action: Tensor) -> Tensor:
+        return self.given(obs)(action)[None]
 
     @torch.no_grad()
     def keep_convex(self) -> None:
+        """Project each W onto the non-negative weights, which makes f convex in a."""
         for layer in self._convex():
             layer.W.clamp_(min=0)
 

@@ -9,10 +9,13 @@ from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
 
 from rlbook_lib import equations
-from rlbook_lib.networks.feedforward import features
+from rlbook_lib.networks.custom import MakeNetwork
+from rlbook_lib.networks.layers import DEFAULT_FEATURES, features
 
 
 class Categorical(NamedTuple):
+    """A distribution over discrete actions for each row of (B, A) logits."""
+
     logits: Tensor
 
     def log_prob(self, action: Tensor) -> Tensor:
@@ -26,7 +29,7 @@ class Categorical(NamedTuple):
         return equations.categorical_kl(old.logits, self.logits)
 
     def choose(self, rng: np.random.Generator | None) -> Tensor:
-        """A sample, or with no generator the likeliest action."""
+        """A sample, or with no generator the most probable action."""
         if rng is None:
             return self.logits.argmax(dim=1)
         noise = torch.as_tensor(rng.random(len(self.logits)), device=self.logits.device)
@@ -34,6 +37,8 @@ class Categorical(NamedTuple):
 
 
 class Gaussian(NamedTuple):
+    """A diagonal Gaussian distribution over continuous actions, for each of B rows."""
+
     mean: Tensor
     log_std: Tensor
 
@@ -49,19 +54,14 @@ class Gaussian(NamedTuple):
     def choose(self, rng: np.random.Generator | None) -> Tensor:
         if rng is None:
             return self.mean
-        return equations.gaussian_sample(self.mean, self.log_std, normal_like(self.mean, rng))
-
-
-def normal_like(tensor: Tensor, rng: np.random.Generator) -> Tensor:
-    """Standard normal noise from NumPy, so that a seed gives the same draws on any device."""
-    noise = torch.from_numpy(rng.standard_normal(tuple(tensor.shape), np.float32))
-    return noise if tensor.is_cpu else noise.to(tensor.device)
+        noise = torch.from_numpy(rng.standard_normal(tuple(self.mean.shape), np.float32))
+        return equations.gaussian_sample(self.mean, self.log_std, noise.to(self.mean.device))
 
 
 class ActorCritic(nn.Module):
     """π(· | s) and V(s), from two tanh networks or from two heads on one trunk.
 
-    A Gaussian's log σ is a free weight, the same in every state.
+    A Gaussian's log σ is a parameter that does not depend on the state.
     """
 
     def __init__(
@@ -69,19 +69,34 @@ class ActorCritic(nn.Module):
         input_shape: Sequence[int],
         actions: Box | Discrete,
         hidden: Sequence[int],
-        shared: bool,
-        log_std_init: float,
-        orthogonal: bool,
+        shared: bool = False,
+        log_std_init: float = 0.0,
+        orthogonal: bool = True,
+        make: MakeNetwork | None = None,
     ) -> None:
         super().__init__()
-        self.trunk, width = features(input_shape, hidden, nn.Tanh)
-        self.critic_trunk = None if shared else features(input_shape, hidden, nn.Tanh)[0]
+        shape = tuple(input_shape)
         outputs = int(actions.n) if isinstance(actions, Discrete) else actions.shape[0]
-        self.actor_head, self.critic_head = nn.Linear(width, outputs), nn.Linear(width, 1)
+        self.trunk: nn.Module
+        self.critic_trunk: nn.Module | None = None
+        self.actor_head: nn.Module
+        self.critic_head: nn.Module
+        if make is not None and not shared:  # the reader's networks have output layers
+            self.trunk, self.critic_trunk = make(shape, outputs), make(shape, 1)
+            self.actor_head, self.critic_head = nn.Identity(), nn.Identity()
+        else:
+            if make is None:
+                self.trunk, width = features(shape, hidden, nn.Tanh)
+            else:
+                width = hidden[-1] if hidden else DEFAULT_FEATURES
+                self.trunk = nn.Sequential(make(shape, width), nn.Tanh())
+            if not shared:
+                self.critic_trunk = features(shape, hidden, nn.Tanh)[0]
+            self.actor_head, self.critic_head = nn.Linear(width, outputs), nn.Linear(width, 1)
         self.log_std: nn.Parameter | None = None
         if isinstance(actions, Box):
             self.log_std = nn.Parameter(torch.full((outputs,), log_std_init))
-        if orthogonal:
+        if orthogonal and make is None:
             # A small last layer makes the first policy nearly the same in every state.
             gains: dict[nn.Module, float] = {self.actor_head: 0.01, self.critic_head: 1.0}
             for layer in self.modules():
@@ -89,30 +104,34 @@ class ActorCritic(nn.Module):
                     nn.init.orthogonal_(layer.weight, gains.get(layer, 2**0.5))
                     nn.init.zeros_(layer.bias)
 
-    def forward(self, inputs: Tensor) -> tuple[Categorical | Gaussian, Tensor]:
-        hidden = self.trunk(inputs)
-        for_critic = hidden if self.critic_trunk is None else self.critic_trunk(inputs)
+    def forward(self, obs: Tensor) -> tuple[Categorical | Gaussian, Tensor]:
+        hidden = self.trunk(obs)
+        for_critic = hidden if self.critic_trunk is None else self.critic_trunk(obs)
         return self._distribution(hidden), self.critic_head(for_critic).squeeze(1)
 
-    def actor(self, inputs: Tensor) -> Categorical | Gaussian:
-        return self._distribution(self.trunk(inputs))
+    def actor(self, obs: Tensor) -> Categorical | Gaussian:
+        """The policy's distribution over actions, for each observation."""
+        return self._distribution(self.trunk(obs))
 
-    def critic(self, inputs: Tensor) -> Tensor:
+    def critic(self, obs: Tensor) -> Tensor:
+        """The (B,) state values."""
         trunk = self.trunk if self.critic_trunk is None else self.critic_trunk
-        return self.critic_head(trunk(inputs)).squeeze(1)
+        return self.critic_head(trunk(obs)).squeeze(1)
 
     def actor_parameters(self) -> list[nn.Parameter]:
-        """A shared trunk counts as the actor's."""
-        spread = [] if self.log_std is None else [self.log_std]
-        return [*self.trunk.parameters(), *self.actor_head.parameters(), *spread]
+        """The trainable parameters of the policy, which include a shared trunk's."""
+        log_std = [] if self.log_std is None else [self.log_std]
+        layers = [*self.trunk.parameters(), *self.actor_head.parameters()]
+        return [each for each in [*layers, *log_std] if each.requires_grad]
 
     def critic_parameters(self) -> list[nn.Parameter]:
         own_trunk = [] if self.critic_trunk is None else self.critic_trunk.parameters()
-        return [*own_trunk, *self.critic_head.parameters()]
+        layers = [*own_trunk, *self.critic_head.parameters()]
+        return [each for each in layers if each.requires_grad]
 
     def _distribution(self, hidden: Tensor) -> Categorical | Gaussian:
         output = self.actor_head(hidden)
         if self.log_std is None:
             return Categorical(output)
-        # A copy, or a policy kept as "the old one" would change with the weight.
+        # A copy, or a distribution kept as the old policy would change with the parameter.
         return Gaussian(output, self.log_std.clone().expand_as(output))

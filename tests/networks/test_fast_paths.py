@@ -6,7 +6,7 @@ from torch import nn
 
 from rlbook_lib.networks import products
 from rlbook_lib.networks.continuous import Critics
-from rlbook_lib.networks.feedforward import mlp
+from rlbook_lib.networks.layers import mlp
 
 
 @pytest.fixture(autouse=True)

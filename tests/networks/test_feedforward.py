@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from rlbook_lib.networks.feedforward import feedforward
+from rlbook_lib.networks.layers import feedforward
 
 
 def test_activations_come_between_layers_and_not_after_the_last():

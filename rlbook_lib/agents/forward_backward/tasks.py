@@ -1,6 +1,6 @@
 """Using a trained Forward-Backward model: from a task to its vector, and from that to actions.
 
-Nothing here trains. How F and B are learned is wholly in fb.py.
+Nothing here trains. How F and B are learned is wholly in agent.py.
 """
 
 import warnings
@@ -18,8 +18,8 @@ from rlbook_lib import equations
 from rlbook_lib._messages import suggest
 from rlbook_lib._validation import NonNegative, checked, checked_array
 from rlbook_lib.adapters.goals import Goals
-from rlbook_lib.agents.fb_settings import FBSettings
-from rlbook_lib.agents.fb_views import View
+from rlbook_lib.agents.forward_backward.settings import FBSettings
+from rlbook_lib.agents.forward_backward.views import View
 from rlbook_lib.core.agent import Agent
 from rlbook_lib.memory.replay import ReplayBuffer
 from rlbook_lib.networks.forward_backward import Backward, Forward
@@ -29,14 +29,14 @@ MOST_STATES = 20_000  # of the buffer, from which the environment's own task is 
 CHUNK = 2_048  # states that go through B at once
 
 
-class Digest:
+class DataSummary:
     """What acting needs from the data. It is saved, so that a loaded agent needs no buffer."""
 
     def __init__(self, compute: Callable[[], dict[str, np.ndarray]]) -> None:
         self._compute = compute
         self._content: dict[str, np.ndarray] = {}
 
-    def forget(self) -> None:
+    def clear(self) -> None:
         self._content = {}
 
     def state_dict(self) -> dict[str, np.ndarray]:
@@ -55,8 +55,8 @@ class FBTasks(Agent):
     _state: View
     _goal: View
     _goals: Goals | None
-    _digest: Digest
-    _OPTIONS = ("task", "gpi", "temperature")
+    _summary: DataSummary
+    OPTIONS = ("task", "gpi", "temperature")
 
     def task_from_goal(self, observation: Any) -> np.ndarray:
         """z = B(g), for reaching this observation. A goal environment's bare goal will do."""
@@ -65,16 +65,16 @@ class FBTasks(Agent):
     @torch.no_grad()
     def task_from_rewards(self, observations: Iterable[Any], rewards: Any) -> np.ndarray:
         """z = E_ρ[r(s) B(s)]. Draw the observations as the training data were drawn."""
-        B = self._tensor(self.embed(observations))
+        B = self.to_tensor(self.embed(observations))
         if not len(B):
             raise ValueError("Give at least one observation, with its reward.")
         rewards = checked_array("rewards", rewards, (len(B),))
-        return self.equations.task_vector(B, self._tensor(rewards)).numpy(force=True)
+        return self.equations.task_vector(B, self.to_tensor(rewards)).numpy(force=True)
 
     def embed(self, observations: Iterable[Any]) -> np.ndarray:
         """(B, N): B of each observation, or of each bare goal."""
         if self._goals is None:
-            return self._embed(self._batch(observations)).numpy(force=True)
+            return self._embed(self.from_env(observations)).numpy(force=True)
         space = self._goals.space
         goals = [
             each["achieved_goal"]
@@ -99,12 +99,12 @@ class FBTasks(Agent):
             gpi: Take the best of other policies' values too. They are those of stored "goals"
                 (or True), of "fresh" draws of z, of z plus "noise", or of a list of tasks.
         """
-        batch = self._batch(observations)
+        batch = self.from_env(observations)
         z = self._tasks(batch, task)
         return self._q(batch, z, z, gpi)
 
     @abstractmethod
-    def _draw_blind(self, count: int, rng: np.random.Generator) -> Tensor: ...
+    def _random_tasks(self, count: int, rng: np.random.Generator) -> Tensor: ...
 
     @abstractmethod
     def _explore(self, q: np.ndarray, rng: np.random.Generator) -> np.ndarray: ...
@@ -139,7 +139,7 @@ class FBTasks(Agent):
             q / temperature, torch.as_tensor(rng.random(len(q)))
         ).numpy()
 
-    def _values(
+    def state_values(
         self, observations: np.ndarray, task: Any = None, gpi: Any = False, temperature: Any = 0
     ) -> np.ndarray:
         if temperature:
@@ -150,7 +150,7 @@ class FBTasks(Agent):
     def _acting_values(
         self, observations: np.ndarray, task: Any = None, gpi: Any = False
     ) -> np.ndarray:
-        """At the length of z that training saw, so that a temperature means one thing."""
+        """Values with z at its training length, so that a temperature has a fixed scale."""
         z = self._tasks(observations, task)
         return self._q(observations, z, equations.to_sphere(z), gpi)
 
@@ -169,22 +169,22 @@ class FBTasks(Agent):
             return self._other_policies(own, "goals") if gpi else []
         if not isinstance(gpi, str):
             tasks = checked_array("gpi", gpi, (None, settings.z_dim))
-            return equations.to_sphere(self._tensor(tasks))
+            return equations.to_sphere(self.to_tensor(tasks))
         if gpi not in GPI_SOURCES:
             raise ValueError(f"gpi cannot be {gpi!r}. {suggest(gpi, GPI_SOURCES)}")
         if gpi == "goals":
-            return equations.to_sphere(self._tensor(self._digest.state_dict()["goals"]))
+            return equations.to_sphere(self.to_tensor(self._summary.state_dict()["goals"]))
         rng = np.random.default_rng(self.seed)  # the same each time, or it is not one policy
         if gpi == "fresh":
-            return self._draw_blind(settings.gpi_size, rng)
-        noise = self._tensor(rng.standard_normal((settings.gpi_size, 1, settings.z_dim)))
+            return self._random_tasks(settings.gpi_size, rng)
+        noise = self.to_tensor(rng.standard_normal((settings.gpi_size, 1, settings.z_dim)))
         return equations.to_sphere(own + settings.gpi_noise * noise)
 
     def _tasks(self, observations: np.ndarray, task: Any) -> Tensor:
         if task is None and self._goals is not None:
             return self._embed(observations[:, self._goals.desired])
         if task is None:
-            task = self._digest.state_dict()["task"]
+            task = self._summary.state_dict()["task"]
             if not task.any() and len(self.replay) > self.settings.learning_starts:
                 warnings.warn(
                     "The data hold no reward, so with no task every action is as good as the "
@@ -194,7 +194,7 @@ class FBTasks(Agent):
         z = checked_array(
             "task (from task_from_goal or task_from_rewards)", task, (self.settings.z_dim,)
         )
-        return self._tensor(z).expand(len(observations), -1)
+        return self.to_tensor(z).expand(len(observations), -1)
 
     @torch.no_grad()
     def _embed(self, goals: np.ndarray) -> Tensor:
@@ -203,7 +203,7 @@ class FBTasks(Agent):
         chunks = np.array_split(goals, len(goals) // CHUNK + 1)
         return torch.cat([self.B(self._goal.encode(chunk)) for chunk in chunks])
 
-    def _digest_data(self) -> dict[str, np.ndarray]:
+    def _summarize_data(self) -> dict[str, np.ndarray]:
         size, z_dim = len(self.replay), self.settings.z_dim
         if not size:
             return {"task": np.zeros(z_dim), "goals": np.zeros((0, z_dim))}
@@ -213,7 +213,7 @@ class FBTasks(Agent):
             (self._embed(self._goal.part(each.observation)), each.reward) for each in chunks
         ]
         B, reward = torch.cat([B for B, _ in pairs]), np.concatenate([r for _, r in pairs])
-        task = self.equations.task_vector(B, self._tensor(reward))
+        task = self.equations.task_vector(B, self.to_tensor(reward))
         goals = B[: self.settings.gpi_size]
         return {"task": task.numpy(force=True), "goals": goals.numpy(force=True).copy()}
 

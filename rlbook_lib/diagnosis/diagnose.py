@@ -13,9 +13,9 @@ from rlbook_lib._validation import Count, Whole, checked
 from rlbook_lib.core.agent import Agent
 from rlbook_lib.core.history import History
 from rlbook_lib.core.runtime import torch_threads
-from rlbook_lib.diagnosis.patients import Patient, as_patient
 from rlbook_lib.diagnosis.probes import PROBES, Probe, ProbeWorld, complaint
 from rlbook_lib.diagnosis.readings import unhealthy_readings
+from rlbook_lib.diagnosis.subjects import Subject, as_subject
 from rlbook_lib.experiments.claims import STYLE
 
 MARKS = {"passed": "✓", "failed": "✗", "skipped": "–"}
@@ -67,8 +67,8 @@ def diagnose(
 ) -> Diagnosis:
     """Say which part of an agent is broken, or what is unhealthy in a training history.
 
-    Fresh agents are trained on tiny worlds with known answers, until one fails twice. This
-    tests code, and not your settings or your environment. It leaves `agent` as it is.
+    Fresh agents are trained on tiny environments with known answers, until one fails twice.
+    This tests code, and not your settings or your environment. It leaves `agent` as it is.
 
     Args:
         agent: One of the book's agents or classes; or a `History`; or a class or function of
@@ -88,21 +88,21 @@ def diagnose(
     else:
         if "gamma" in settings:
             raise TypeError("The probes choose gamma, since their answers depend on it.")
-        patient = as_patient(agent, settings)
+        subject = as_subject(agent, settings)
         chosen = (
             checked("actions", actions, Literal["discrete", "continuous"]) if actions else None
         )
-        patient = replace(
-            patient,
-            steps=checked("steps", steps, Count | None) or patient.steps,
-            bootstraps=patient.bootstraps if bootstraps is None else bootstraps,
+        subject = replace(
+            subject,
+            steps=checked("steps", steps, Count | None) or subject.steps,
+            bootstraps=subject.bootstraps if bootstraps is None else bootstraps,
         )
         with torch_threads(1), torch.random.fork_rng(devices=[]):
-            kinds = (chosen,) if chosen else _kinds_of_action(patient)
-            findings = list(_examine(patient, kinds, checked("seed", seed, Whole)))
+            kinds = (chosen,) if chosen else _kinds_of_action(subject)
+            findings = list(_examine(subject, kinds, checked("seed", seed, Whole)))
         trained = isinstance(agent, Agent) and agent.steps
         readings = unhealthy_readings(agent.history, agent.settings.gamma) if trained else None
-        result = Diagnosis(patient.name, findings, readings)
+        result = Diagnosis(subject.name, findings, readings)
     if not quiet:
         style = STYLE.format("#009e73" if result.passed else "#d55e00")
         lines = "<br>".join(map(html.escape, repr(result).splitlines()))
@@ -111,21 +111,21 @@ def diagnose(
     return result
 
 
-def _kinds_of_action(patient: Patient) -> tuple[str, ...]:
+def _kinds_of_action(subject: Subject) -> tuple[str, ...]:
     """A reader's agent takes those with which it can be made, and can choose an action."""
-    if patient.ours:
-        return patient.actions
+    if subject.ours:
+        return subject.actions
     kinds, errors = [], []
-    for kind in patient.actions:
-        world = ProbeWorld(PROBES[0], kind, patient.indices, [])
+    for kind in subject.actions:
+        env = ProbeWorld(PROBES[0], kind, subject.indices, [])
         try:
-            world.push(patient.make(world, 0, patient.steps).act(world.show(0)))
+            env.push(subject.make(env, 0, subject.steps).act(env.show(0)))
             kinds.append(kind)
         except Exception as error:
             errors.append(error)
     if not kinds:
         raise TypeError(
-            f"{patient.name} could not be made and asked to act, with discrete actions "
+            f"{subject.name} could not be made and asked to act, with discrete actions "
             f"({errors[0]!r}) or with continuous ones ({errors[1]!r}). It is given one "
             "gymnasium.Env with a Box of observations, and needs learn(steps) and "
             "act(observation)."
@@ -133,42 +133,46 @@ def _kinds_of_action(patient: Patient) -> tuple[str, ...]:
     return tuple(kinds)
 
 
-def _examine(patient: Patient, kinds: tuple[str, ...], seed: int) -> Iterator[Finding]:
+def _examine(subject: Subject, kinds: tuple[str, ...], seed: int) -> Iterator[Finding]:
     """It stops at a failure, since each later probe would fail for the same reason."""
     for probe in PROBES:
         suited = [kind for kind in kinds if probe.only_for in (None, kind)]
         suited = suited[:1] if probe.values else suited  # actions play no part in those
         if not suited:
             continue
-        if reason := _reason_to_skip(probe, patient, suited[0]):
+        if reason := _reason_to_skip(probe, subject, suited[0]):
             yield Finding(probe.part, "skipped", reason)
             continue
         for kind in suited:
-            wrong = _try(probe, patient, kind, seed, patient.steps)
-            if wrong := wrong and _try(probe, patient, kind, seed + 1, 2 * patient.steps):
+            wrong = _try(probe, subject, kind, seed, subject.steps)
+            if wrong := wrong and _try(probe, subject, kind, seed + 1, 2 * subject.steps):
                 which = f"With {kind} actions: " if len(suited) > 1 else ""
                 yield Finding(probe.part, "failed", f"{which}{wrong} {probe.advice}")
                 return
         yield Finding(probe.part, "passed")
 
 
-def _reason_to_skip(probe: Probe, patient: Patient, kind: str) -> str | None:
+def _reason_to_skip(probe: Probe, subject: Subject, kind: str) -> str | None:
     if not probe.values:
-        return None if patient.rewards_actions else "to this agent, only a state can pay"
-    sample = patient.make(ProbeWorld(probe, kind, patient.indices, []), 0, patient.steps)
-    if not (patient.has_values and hasattr(sample, "value")):
+        return (
+            None
+            if subject.rewards_actions
+            else "this agent learns rewards of states, not of actions"
+        )
+    sample = subject.make(ProbeWorld(probe, kind, subject.indices, []), 0, subject.steps)
+    if not (subject.has_values and hasattr(sample, "value")):
         return "it has no values"
-    if probe.part == "time limits" and not patient.bootstraps:
+    if probe.part == "time limits" and not subject.bootstraps:
         return "it never bootstraps"
     return None
 
 
-def _try(probe: Probe, patient: Patient, kind: str, seed: int, steps: int) -> str | None:
-    strays: list[Any] = []
-    world = ProbeWorld(probe, kind, patient.indices, strays)
-    world.action_space.seed(seed)
-    world.reset(seed=seed)  # for an agent that never seeds it
-    agent = patient.make(gym.wrappers.TimeLimit(world, probe.time_limit), seed, steps)
+def _try(probe: Probe, subject: Subject, kind: str, seed: int, steps: int) -> str | None:
+    invalid_actions: list[Any] = []
+    env = ProbeWorld(probe, kind, subject.indices, invalid_actions)
+    env.action_space.seed(seed)
+    env.reset(seed=seed)  # for an agent that never seeds it
+    agent = subject.make(gym.wrappers.TimeLimit(env, probe.time_limit), seed, steps)
     try:
         agent.learn(steps)
     except FloatingPointError as error:
@@ -176,4 +180,4 @@ def _try(probe: Probe, patient: Patient, kind: str, seed: int, steps: int) -> st
     finally:
         if isinstance(agent, Agent):
             agent.close()
-    return complaint(probe, world, agent, strays)
+    return complaint(probe, env, agent, invalid_actions)

@@ -1,42 +1,22 @@
-"""A multilayer perceptron, with a small convolutional front for images."""
+"""A multilayer perceptron, and a small convolutional network that goes before it for images."""
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from rlbook_lib.networks.products import linear
+from rlbook_lib.networks.custom import MakeNetwork
 
-
-class Layers(nn.Sequential):
-    """`nn.Sequential`, without the cost of calling a module where a function will do."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        for layer in self:
-            if torch.jit.is_scripting():  # noqa: SIM108 (TorchScript needs the statement)
-                input = layer(input)
-            else:
-                input = _apply(layer, input)
-        return input
-
-
-def _apply(layer: nn.Module, x: Tensor) -> Tensor:
-    if layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks:
-        return layer(x)
-    if type(layer) is nn.Linear:
-        weights: Any = layer._parameters
-        return nn.functional.linear(x, weights["weight"], weights["bias"])
-    return x.relu() if type(layer) is nn.ReLU else layer.forward(x)
+DEFAULT_FEATURES = 64  # from a reader's network, if the agent has no hidden layer to go by
 
 
 def mlp(sizes: Sequence[int], activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
     """Linear layers of these widths, input first, with no activation after the last."""
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(sizes):
-        layers += [linear(inputs, outputs), activation()]
-    return Layers(*layers[:-1])
+        layers += [nn.Linear(inputs, outputs), activation()]
+    return nn.Sequential(*layers[:-1])
 
 
 class SmallCNN(nn.Module):
@@ -75,8 +55,39 @@ def feedforward(
 def features(
     input_shape: Sequence[int], hidden: Sequence[int], activation: type[nn.Module] = nn.ReLU
 ) -> tuple[nn.Sequential, int]:
-    """The hidden layers alone, for a head to go on top of, and the width of their output."""
+    """The hidden layers alone, without an output layer, and the width of their output."""
     front = [] if len(input_shape) == 1 else [SmallCNN(*input_shape)]
     sizes = [front[0].n_features if front else input_shape[0], *hidden]
-    layers = [layer for pair in pairwise(sizes) for layer in (linear(*pair), activation())]
-    return Layers(*front, *layers), sizes[-1]
+    layers = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), activation())]
+    return nn.Sequential(*front, *layers), sizes[-1]
+
+
+def encoder(
+    input_shape: Sequence[int], hidden: Sequence[int], make: MakeNetwork | None
+) -> tuple[nn.Sequential, int]:
+    """What turns observations into flat features for further layers, and the features' width.
+
+    This is the reader's network if there is one, and otherwise a `SmallCNN` for images and the
+    identity for vectors.
+    """
+    if make is None:
+        return features(input_shape, ())
+    width = hidden[0] if hidden else DEFAULT_FEATURES
+    return nn.Sequential(make(tuple(input_shape), width), nn.ReLU()), width
+
+
+def joint_network(
+    input_shape: Sequence[int],
+    extra_inputs: int,
+    hidden: Sequence[int],
+    outputs: int,
+    make: MakeNetwork | None,
+) -> tuple[nn.Sequential, nn.Module]:
+    """An encoder, and a network that reads its features joined with more inputs.
+
+    The reader's network is the second of these for vectors, and the first for images.
+    """
+    if make is not None and len(input_shape) == 1:
+        return nn.Sequential(), make((input_shape[0] + extra_inputs,), outputs)
+    front, width = encoder(input_shape, hidden, make)
+    return front, mlp([width + extra_inputs, *hidden, outputs])

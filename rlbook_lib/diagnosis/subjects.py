@@ -7,18 +7,16 @@ from typing import Any
 
 import gymnasium as gym
 
-from rlbook_lib.adapters.actions import BoundedActions, DiscreteActions
-from rlbook_lib.adapters.observations import StateIndices
-from rlbook_lib.agents.fb import FB
+from rlbook_lib.agents.forward_backward.agent import FB
 from rlbook_lib.agents.reinforce import REINFORCE
-from rlbook_lib.agents.successor import SuccessorFeatures
+from rlbook_lib.agents.successor_features import SuccessorFeatures
 from rlbook_lib.core.agent import Agent
 from rlbook_lib.diagnosis.probes import GAMMA
 
 STEPS, OWN_STEPS = 2_400, 4_000
 BOTH = ("discrete", "continuous")
 
-# Small and quick to settle. Each agent takes those that it has.
+# Small networks that converge quickly. Each agent takes those that it has.
 QUICK = {
     **{"hidden": (32,), "n_envs": 8, "anneal_learning_rate": True, "learning_rate": 0.02},
     **{"buffer_size": 10_000, "learning_starts": 200, "train_freq": 1, "batch_size": 64},
@@ -41,7 +39,7 @@ SWITCHES = (
 
 
 @dataclass(frozen=True)
-class Patient:
+class Subject:
     name: str
     make: Callable[[gym.Env, int, int], Any]  # from an environment, a seed and the steps
     steps: int
@@ -49,11 +47,11 @@ class Patient:
     indices: bool = False  # it sees a state's number, and not a one-hot vector
     bootstraps: bool = True
     has_values: bool = True
-    rewards_actions: bool = True  # False if, to it, only a state can pay
+    rewards_actions: bool = True  # False if, to it, rewards are a function of the state alone
     ours: bool = False
 
 
-def as_patient(given: Any, settings: Mapping[str, Any]) -> Patient:
+def as_subject(given: Any, settings: Mapping[str, Any]) -> Subject:
     if isinstance(given, Agent) or (isinstance(given, type) and issubclass(given, Agent)):
         return _one_of_ours(given, settings)
     is_instance = hasattr(given, "learn") and not isinstance(given, type)
@@ -69,38 +67,41 @@ def as_patient(given: Any, settings: Mapping[str, Any]) -> Patient:
     def make(env: gym.Env, seed: int, steps: int) -> Any:
         return maker(env, seed=seed, gamma=GAMMA, **settings)
 
-    return Patient(getattr(maker, "__name__", "the agent"), make, OWN_STEPS)
+    return Subject(getattr(maker, "__name__", "the agent"), make, OWN_STEPS)
 
 
-def _one_of_ours(given: Any, changes: Mapping[str, Any]) -> Patient:
+def _one_of_ours(given: Any, changes: Mapping[str, Any]) -> Subject:
     kind: Any = given if isinstance(given, type) else type(given)
-    names = {field.name for field in fields(kind._SETTINGS)}
+    names = {field.name for field in fields(kind.settings_class)}
     settings: dict[str, Any] = {name: value for name, value in QUICK.items() if name in names}
     if "gae_lambda" in names:
         settings["n_steps"] = 5  # which no probe's episodes divide, so rollouts cut them
     if "critic_learning_rate" in names:
         settings["learning_rate"] = 3e-3  # an actor that outruns its critic sticks at a bound
-    if "hidden" not in names:
+    if kind.OBSERVATIONS == "index":
         settings["learning_rate"] = 0.2
     if isinstance(given, Agent):
         own = asdict(given.settings)
         settings |= {name: own[name] for name in SWITCHES if name in own}
         replaced = given._replacements.items()
         settings["equations"] = {name: f for name, f in replaced if name != "hindsight_step"}
+        if given.network_factory is not None:
+            settings["network"] = given.network_factory.make
     settings |= changes
 
     def make(env: gym.Env, seed: int, steps: int) -> Agent:
         return kind(env, seed, **settings | {"gamma": GAMMA, "total_steps": steps})
 
-    only: dict[Any, Any] = {DiscreteActions: BOTH[:1], BoundedActions: BOTH[1:]}
-    return Patient(
+    only: dict[Any, Any] = {"discrete": BOTH[:1], "continuous": BOTH[1:]}
+    return Subject(
         kind.__name__,
         make,
         STEPS,
-        actions=only.get(kind._ACTIONS, BOTH),
-        indices=kind._OBSERVATIONS is StateIndices,
+        actions=only.get(kind.ACTIONS, BOTH),
+        indices=kind.OBSERVATIONS == "index",
         bootstraps=not issubclass(kind, REINFORCE),
-        has_values=settings.get("baseline", True),
+        has_values=settings.get("baseline", True)
+        and kind.state_values is not Agent.state_values,
         rewards_actions=not issubclass(kind, FB | SuccessorFeatures),
         ours=True,
     )

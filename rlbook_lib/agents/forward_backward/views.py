@@ -10,12 +10,12 @@ from torch import Tensor
 from rlbook_lib.adapters.goals import Goals
 from rlbook_lib.adapters.normalizer import Normalizer
 from rlbook_lib.adapters.source import EnvSource
-from rlbook_lib.agents.fb_settings import FBSettings
+from rlbook_lib.agents.forward_backward.settings import FBSettings
 from rlbook_lib.networks.forward_backward import RadialBasis
 
 
 class View:
-    """Some columns of the flat observation, perhaps normalised or spread over bumps."""
+    """Some columns of the flat observation, perhaps normalised or encoded by an RBF grid."""
 
     def __init__(
         self, columns: Any, source: EnvSource, rbf_grid: int | None, device: torch.device
@@ -24,24 +24,24 @@ class View:
         whole: Any = source.observations.space
         self.raw_shape = self.shape = whole.low[columns].shape
         self.normalizer: Normalizer | None = None
-        self._bumps = None
+        self._basis = None
         if rbf_grid:
             box: Any = gym.spaces.flatten_space(source.observations.original)
             low, high = (bound[columns].astype(float) for bound in (box.low, box.high))
-            self._bumps = RadialBasis(low, high, rbf_grid).to(device)
-            self.shape = (self._bumps.size,)
+            self._basis = RadialBasis(low, high, rbf_grid).to(device)
+            self.shape = (self._basis.size,)
 
     def part(self, observations: np.ndarray) -> np.ndarray:
         return observations[:, self.columns]
 
     def encode(self, parts: np.ndarray) -> Tensor:
         inputs = torch.as_tensor((self.normalizer or np.asarray)(parts), device=self._device)
-        return inputs if self._bumps is None else self._bumps(inputs)
+        return inputs if self._basis is None else self._basis(inputs)
 
     def __call__(self, observations: np.ndarray) -> Tensor:
         return self.encode(self.part(observations))
 
-    def notice(self, observations: np.ndarray) -> None:
+    def update_normalizer(self, observations: np.ndarray) -> None:
         if self.normalizer is not None:
             self.normalizer.update(self.part(observations))
 

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete
 
 from rlbook_lib import equations
 from rlbook_lib._memory import require_room
 from rlbook_lib._validation import Finite, Rate, checked_array
-from rlbook_lib.adapters.observations import StateIndices
 from rlbook_lib.core.agent import Agent
 from rlbook_lib.core.settings import EpsilonSettings
 
@@ -18,26 +16,32 @@ from rlbook_lib.core.settings import EpsilonSettings
 @dataclass(frozen=True, kw_only=True)
 class SuccessorSettings(EpsilonSettings):
     learning_rate: Rate = 0.1
-    features: tuple[tuple[Finite, ...], ...] | None = None  # a row for each state; or one-hot
-    tasks: tuple[tuple[Finite, ...], ...] = ()  # a row of weights for each policy to learn
+    # The feature vector of each state, as a row. None means one-hot features.
+    features: tuple[tuple[Finite, ...], ...] | None = None
+    # A row of reward weights for each policy to learn, besides the environment's own.
+    tasks: tuple[tuple[Finite, ...], ...] = ()
 
 
 class SuccessorFeatures(Agent):
-    """Learns a policy for each of `tasks`, and a last one for the environment's own rewards.
+    """Tabular successor features with generalised policy improvement (Barreto et al., 2017).
 
+    It learns a policy for each of `tasks`, and a last one for the environment's own rewards.
     `psi` is their (K, S, A, N) table, `phi` the (S, N) features, and `w` the (K, N) tasks. The
     last of those is fitted to the rewards. `act`, `value`, `q_values`, `rl.evaluate` and
     `rl.animate` take any weights as `task=`, and use the best of all the policies.
     """
 
     settings: SuccessorSettings
-    _SETTINGS = SuccessorSettings
-    _OBSERVATIONS = StateIndices
-    _OPTIONS = ("task",)
-    _EQUATIONS = (equations.epsilon_greedy, equations.successor_target, equations.gpi_values)
+    settings_class = SuccessorSettings
+    OBSERVATIONS = "index"
+    ACTIONS = "discrete"
+    OPTIONS = ("task",)
+    TRANSIENT = ("phi",)  # the settings hold it
+    EQUATIONS = (equations.epsilon_greedy, equations.successor_target, equations.gpi_values)
 
-    def _build(self, observations: Discrete, actions: Discrete) -> None:
-        settings, n_states = self.settings, int(observations.n)
+    def build(self) -> None:
+        settings, actions = self.settings, self.action_space
+        n_states = int(self.observation_space.n)
         width = len(settings.features[0]) if settings.features else n_states
         entries = n_states * width * (1 + (len(settings.tasks) + 1) * int(actions.n))
         require_room(f"A table of {n_states:,} states", 8 * entries, "Use rl.FB.")
@@ -50,7 +54,7 @@ class SuccessorFeatures(Agent):
 
     @property
     def epsilon(self) -> float:
-        return self.settings.epsilon_at(self._schedule.progress(self.steps))
+        return self.settings.epsilon_at(self.training_progress)
 
     def policy(
         self, observations: np.ndarray, rng: np.random.Generator | None, *, task: Any = None
@@ -61,44 +65,41 @@ class SuccessorFeatures(Agent):
         return self.equations.epsilon_greedy(q, self.epsilon, rng.random(len(q)))
 
     def iterate(self) -> None:
-        step = self._step(self.policy(self._observations, self.rng))
+        step = self.step_envs(self.policy(self.current_observations, self.rng))
         for s, a, reward, next_s, terminated, _ in zip(*step, strict=True):
             self.update(s, a, reward, next_s, terminated)
 
     def update(self, s: int, a: int, reward: float, next_s: int, terminated: bool) -> None:
         phi, gamma, alpha = self.phi[s], self.settings.gamma, self.learning_rate
         y = self.equations.successor_target(phi, self.psi[:, next_s], self.w, terminated, gamma)
-        error, surprise = y - self.psi[:, s, a], reward - phi @ self.w[-1]
-        self._record(error, surprise)
+        error, reward_error = y - self.psi[:, s, a], reward - phi @ self.w[-1]
+        self._log_update(error, reward_error)
         self.psi[:, s, a] += alpha * error  # every policy learns from every step
-        self.w[-1] += alpha * surprise * phi / (phi @ phi or 1)
+        self.w[-1] += alpha * reward_error * phi / (phi @ phi or 1)
 
     def task_from_rewards(self, observations: Iterable[Any], rewards: Any) -> np.ndarray:
         """The weights that fit these rewards best, by least squares."""
-        phi = self.phi[self._batch(observations)]
+        phi = self.phi[self.from_env(observations)]
         return equations.task_weights(phi, checked_array("rewards", rewards, (len(phi),)))
 
     def q_values(self, observations: Iterable[Any], *, task: Any = None) -> np.ndarray:
-        """(B, A): the most that any of the policies would earn after each action."""
-        return self._q(self._batch(observations), task)
+        """(B, A): the highest value that any of the policies gives each action."""
+        return self._q(self.from_env(observations), task)
 
     def _q(self, observations: np.ndarray, task: Any) -> np.ndarray:
         w = self.w[-1] if task is None else checked_array("task", task, self.w.shape[1:])
         return self.equations.gpi_values(self.psi[:, observations], w)
 
-    def _record(self, error: np.ndarray, surprise: float) -> None:
+    def _log_update(self, error: np.ndarray, reward_error: float) -> None:
         size = np.abs(error).mean()
         if not np.isfinite(size):
             raise FloatingPointError(
                 f"A target is not finite at step {self.steps}, so this update was not made. "
                 "Check any equation you replaced."
             )
-        self.history.log(
-            self.steps, td_error=size, reward_error=abs(surprise), epsilon=self.epsilon
+        self.log_metrics(
+            {"td_error": size, "reward_error": abs(reward_error), "epsilon": self.epsilon}
         )
 
-    def _values(self, observations: np.ndarray, task: Any = None) -> np.ndarray:
+    def state_values(self, observations: np.ndarray, task: Any = None) -> np.ndarray:
         return self._q(observations, task).max(axis=1)
-
-    def _models(self) -> dict[str, Any]:
-        return {"psi": self.psi, "w": self.w}

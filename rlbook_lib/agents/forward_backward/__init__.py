@@ -1,0 +1,1 @@
+"""The Forward-Backward agent. `agent.py` trains it, and `tasks.py` uses what it learned."""

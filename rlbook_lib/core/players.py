@@ -1,0 +1,119 @@
+"""One interface for all that can play episodes: agents, functions and other models."""
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import Space
+
+from rlbook_lib.adapters.actions import UnchangedActions
+from rlbook_lib.adapters.source import EnvLike, EnvSource
+from rlbook_lib.adapters.spaces import UnchangedObservations
+
+RANDOM = "random"
+BatchPolicy = Callable[[Sequence[Any]], Any]
+
+
+@dataclass(frozen=True)
+class Player:
+    name: str
+    source: EnvSource
+    new_policy: Callable[[np.random.Generator], BatchPolicy]  # called as episodes begin
+    width: int  # how many episodes it plays side by side
+    threads: int
+
+
+def is_policy(thing: Any) -> bool:
+    """Whether it is a policy by its type. A function may be one, or may make one."""
+    has_method = hasattr(thing, "act") or hasattr(thing, "predict")
+    return (has_method and not isinstance(thing, type)) or _is_random(thing)
+
+
+def as_player(
+    policy: Any, env: EnvLike | None, explore: bool, options: Mapping[str, Any]
+) -> Player:
+    if hasattr(policy, "_player") and not isinstance(policy, type):  # one of our agents
+        return policy._player(env, explore, options)
+    require_policy(policy)
+    if env is None:
+        raise TypeError(
+            "This policy has no environment of its own. Give one, as in env='CartPole-v1'."
+        )
+    source = unadapted_source(env)
+
+    def new_policy(rng: np.random.Generator) -> BatchPolicy:
+        act = episode_policy(policy, source.actions.space, rng, explore, options)
+        return lambda observations: [act(observation) for observation in observations]
+
+    name = getattr(policy, "__name__", type(policy).__name__)
+    name = "a random policy" if _is_random(policy) else name.replace("<lambda>", "a function")
+    return Player(name, source, new_policy, width=1, threads=torch.get_num_threads())
+
+
+def unadapted_source(env: EnvLike) -> EnvSource:
+    """Environments whose observations and actions are passed on as they are."""
+    return EnvSource(env, UnchangedObservations, UnchangedActions)
+
+
+def require_policy(policy: Any) -> None:
+    if isinstance(policy, type) or not (is_policy(policy) or callable(policy)):
+        raise TypeError(
+            f"{policy!r} is not a policy. Give an agent, a function from an observation to an "
+            f"action, an object with an act or a predict method, or {RANDOM!r}."
+        )
+
+
+def episode_policy(
+    policy: Any,
+    actions: Space,
+    rng: np.random.Generator,
+    explore: bool = False,
+    options: Mapping[str, Any] | None = None,
+) -> Callable[[Any], Any]:
+    """A function from one observation to one action, for an episode that is about to begin."""
+    options = dict(options or {})
+    if hasattr(policy, "predict") and not hasattr(policy, "act"):
+        return _predicting(policy, explore, options)
+    if _is_random(policy):
+        own = copy.deepcopy(actions)
+        own.seed(int(rng.integers(2**31)))
+        return lambda observation: own.sample(**options)
+    if callable(reset := getattr(policy, "reset", None)):
+        reset()
+    if explore:
+        options["explore"] = True
+    act = getattr(policy, "act", policy)
+    return lambda observation: _as_numpy(act(observation, **options))
+
+
+def _predicting(model: Any, explore: bool, options: dict[str, Any]) -> Callable[[Any], Any]:
+    """Stable-Baselines3's interface, with its observation normaliser and recurrent state."""
+    normalizer = getattr(model, "get_vec_normalize_env", lambda: None)()
+    recurrent: dict[str, Any] = {}
+
+    def act(observation: Any) -> Any:
+        if normalizer is not None:
+            observation = normalizer.normalize_obs(observation)
+        result = model.predict(observation, deterministic=not explore, **recurrent, **options)
+        if not (isinstance(result, tuple) and len(result) == 2):
+            raise TypeError(
+                "predict must return (action, state), as in Stable-Baselines3. Otherwise, give "
+                "a function from an observation to an action."
+            )
+        action, state = result
+        if state is not None:
+            recurrent["state"] = state
+        return action
+
+    return act
+
+
+def _is_random(policy: Any) -> bool:
+    return isinstance(policy, str) and policy == RANDOM
+
+
+def _as_numpy(action: Any) -> Any:
+    return action.numpy(force=True) if isinstance(action, torch.Tensor) else action
