@@ -1,6 +1,7 @@
 """The book's equations as pure functions: no state, no I/O, no environment.
 
-Shapes are written with S states, A actions and a batch of B.
+In shapes, S is the number of states, A the number of actions and B the batch size. In formulas,
+d is 1 if the transition reached a terminal state, and 0 otherwise.
 """
 
 from rlbook_lib.equations.adaptation import (

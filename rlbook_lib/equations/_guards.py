@@ -1,4 +1,4 @@
-"""Checks for the inputs that NumPy and PyTorch would accept, and get silently wrong."""
+"""Input checks for mistakes that NumPy and PyTorch would accept without an error."""
 
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ _ARRAYS = (np.ndarray, Tensor)
 
 
 def require_same_shape(**arrays: Tensor | np.ndarray | float) -> None:
-    """Plain numbers may stand beside arrays; arrays must agree exactly."""
+    """Raise unless all the arrays have exactly the same shape. Python scalars are ignored."""
     shapes = [array.shape for array in arrays.values() if isinstance(array, _ARRAYS)]
     if shapes and shapes.count(shapes[0]) < len(shapes):
         listing = ", ".join(
@@ -20,12 +20,13 @@ def require_same_shape(**arrays: Tensor | np.ndarray | float) -> None:
             if isinstance(array, _ARRAYS)
         )
         raise ValueError(
-            f"These must have one shape, but {listing}. (B, 1) against (B,) would broadcast "
-            "to (B, B): drop the spare axis with .squeeze(-1)."
+            f"These arrays must have one shape, but {listing}. Combining (B, 1) with (B,) "
+            "would broadcast to (B, B): remove the extra axis with .squeeze(-1)."
         )
 
 
 def require_flags(**arrays: Tensor | np.ndarray) -> None:
+    """Raise unless every array is boolean, so that `~` is logical negation."""
     for name, array in arrays.items():
         dtype = getattr(array, "dtype", type(array).__name__)
         if dtype is not torch.bool and not (isinstance(dtype, np.dtype) and dtype.kind == "b"):
@@ -46,13 +47,13 @@ def require_policy(P: np.ndarray, policy: np.ndarray) -> None:
     if policy.shape != P.shape[:2] or (policy < 0).any() or not np.allclose(policy.sum(1), 1):
         raise ValueError(
             f"policy must be a {P.shape[:2]} table whose rows are probabilities that sum to "
-            "1. For one action in each state, pass np.eye(n_actions)[actions]."
+            "1. For a deterministic policy, pass np.eye(n_actions)[actions]."
         )
 
 
 def require_discount(gamma: float) -> None:
     if not 0 <= gamma < 1:
         raise ValueError(
-            f"gamma must be at least 0 and below 1, not {gamma}: otherwise the values need "
-            "not be finite. Use a number such as 0.99."
+            f"gamma must be at least 0 and below 1, not {gamma}: otherwise the values may be "
+            "infinite. Use a discount factor such as 0.99."
         )

@@ -1,7 +1,8 @@
-"""How good each step of a rollout turned out to be.
+"""Return and advantage estimates for the steps of a rollout.
 
-Time runs down the first axis, and any second axis is the environments. `next_value[t]` is the
-value of the state that step t led to, which at an episode's end is not the state of step t + 1.
+Arrays are (T,) or (T, n_envs), with time along the first axis. `next_value[t]` is the value of
+the state that step t led to. At the end of an episode that is not the state of step t + 1,
+which belongs to the next episode.
 """
 
 import numpy as np
@@ -11,12 +12,15 @@ from rlbook_lib.equations.temporal_difference import td_target
 
 
 def reward_to_go(reward: np.ndarray, last: np.ndarray, gamma: float) -> np.ndarray:
-    """G_t = r_t + γ G_{t+1}, where the sum stops after a step marked `last`."""
+    """The discounted reward-to-go: G_t = r_t + γ G_{t+1}.
+
+    `last` marks the final step of each episode, after which the sum stops.
+    """
     require_same_shape(reward=reward, last=last)
     require_flags(last=last)
-    returns, following = np.zeros(reward.shape), 0.0
+    returns, next_return = np.zeros(reward.shape), 0.0
     for t in reversed(range(len(reward))):
-        returns[t] = following = reward[t] + gamma * following * ~last[t]
+        returns[t] = next_return = reward[t] + gamma * next_return * ~last[t]
     return returns
 
 
@@ -27,13 +31,16 @@ def n_step_returns(
     truncated: np.ndarray,
     gamma: float,
 ) -> np.ndarray:
-    """y_t = r_t + γ (1 − d_t) y_{t+1}, with V(s′) for y_{t+1} where the data stop."""
+    """Bootstrapped n-step returns: y_t = r_t + γ (1 − d_t) y_{t+1}.
+
+    At a truncation, and at the last step of the rollout, V(s′) takes the place of y_{t+1}.
+    """
     require_same_shape(reward=reward, next_value=next_value, truncated=truncated)
     require_flags(terminated=terminated, truncated=truncated)
-    targets, following = np.zeros(reward.shape), next_value[-1]
+    targets, next_target = np.zeros(reward.shape), next_value[-1]
     for t in reversed(range(len(reward))):
-        following = np.where(truncated[t], next_value[t], following)
-        targets[t] = following = td_target(reward[t], following, terminated[t], gamma)
+        next_target = np.where(truncated[t], next_value[t], next_target)
+        targets[t] = next_target = td_target(reward[t], next_target, terminated[t], gamma)
     return targets
 
 
@@ -46,7 +53,11 @@ def gae(
     gamma: float,
     gae_lambda: float,
 ) -> np.ndarray:
-    """Â_t = δ_t + γλ Â_{t+1}. Only an ending cancels V(s′); either flag stops the sum."""
+    """Generalised advantage estimation (Schulman et al., 2016): Â_t = δ_t + γλ Â_{t+1}.
+
+    The TD error is δ_t = r_t + γ (1 − d_t) V(s′) − V(s). The sum stops at a termination or a
+    truncation, but only a termination masks V(s′). Time runs along the first axis.
+    """
     require_same_shape(reward=reward, value=value, truncated=truncated)
     require_flags(truncated=truncated)
     td_error = td_target(reward, next_value, terminated, gamma) - value
@@ -54,7 +65,10 @@ def gae(
 
 
 def standardize(advantage: Array) -> Array:
-    """(Â − mean) / standard deviation. One lone value is returned as it is, and not erased."""
+    """Advantage normalisation: (Â − mean) / standard deviation.
+
+    A batch of one is returned unchanged, because subtracting its mean would make it zero.
+    """
     if len(advantage) == 1:
         return advantage
     centred = advantage - advantage.mean()
@@ -62,7 +76,10 @@ def standardize(advantage: Array) -> Array:
 
 
 def explained_variance(value: np.ndarray, target: np.ndarray) -> float:
-    """1 − Var(y − V) / Var(y): 1 if V matches every target, and 0 if it is a constant."""
+    """The fraction of the targets' variance that the critic explains: 1 − Var(y − V) / Var(y).
+
+    It is 1 if V matches every target, and 0 if V is constant.
+    """
     require_same_shape(value=value, target=target)
-    spread = target.var()
-    return float(1 - (target - value).var() / spread) if spread > 1e-12 else 0.0
+    variance = target.var()
+    return float(1 - (target - value).var() / variance) if variance > 1e-12 else 0.0

@@ -1,6 +1,7 @@
-"""The Forward-Backward model of where policies go: M^z(s, a, x) ≈ F(s, a, z) · B(x) ρ(x).
+"""The Forward-Backward (FB) representation of the successor measure.
 
-F, B and z have N coordinates each.
+It factorises the measure as M^z(s, a, x) ≈ F(s, a, z) · B(x) ρ(x), where ρ is the distribution
+of states in the data. The embeddings F and B and the task vector z each have N coordinates.
 """
 
 import math
@@ -12,42 +13,50 @@ from rlbook_lib.equations._guards import require_same_shape
 
 
 def fb_loss(F: Tensor, B_s: Tensor, B_x: Tensor, next_F: Tensor, target_B_x: Tensor) -> Tensor:
-    """½ mean_ij (F_i · B(x_j) − γ F̄_i · B⁻(x_j))² − mean_i F_i · B(s_i). All are (B, N).
+    """The Forward-Backward TD loss (Touati and Ollivier, 2021). Every argument is (B, N).
 
-    `next_F` is γ (1 − d) F̄, and x is a batch that is drawn independently of the transitions.
+    L = ½ mean_ij (F_i · B(x_j) − γ F̄_i · B⁻(x_j))² − mean_i F_i · B(s_i).
+
+    `next_F` is γ (1 − d) F̄. The states x_j are sampled independently of the transitions i.
     """
     require_same_shape(F=F, B_s=B_s, next_F=next_F)
-    error = F @ B_x.T - (next_F @ target_B_x.T).detach()  # a transition for each row
+    error = F @ B_x.T - (next_F @ target_B_x.T).detach()  # row i, column j
     return 0.5 * error.square().mean() - (F * B_s).sum(dim=1).mean()
 
 
 def orthonormality_loss(B_s: Tensor, B_x: Tensor) -> Tensor:
-    """¼ mean_ij (B(s_i) · B(x_j))² − ½ mean_i ‖B(s_i)‖², for two independent batches.
+    """The orthonormality regulariser: ¼ mean_ij (B(s_i) · B(x_j))² − ½ mean_i ‖B(s_i)‖².
 
-    Its mean is ¼ ‖E[B Bᵀ] − I‖², less a constant.
+    For two independent batches, its expectation is ¼ ‖E[B Bᵀ] − I‖², up to a constant.
     """
     return 0.25 * (B_s @ B_x.T).square().mean() - 0.5 * B_s.square().sum(dim=1).mean()
 
 
 def boltzmann_policy(q: Tensor, temperature: float) -> Tensor:
-    """π(a) ∝ exp(Q(a) / β), for each row of q. At β = 0, the best actions share equally."""
-    behind = q - q.amax(dim=1, keepdim=True)
-    weight = (behind == 0).to(q.dtype) if temperature == 0 else (behind / temperature).exp()
+    """The Boltzmann (softmax) policy with temperature β: π(a) ∝ exp(Q(a) / β).
+
+    `q` and the result are (B, A). At β = 0, the policy is uniform over the greedy actions.
+    """
+    shifted = q - q.amax(dim=1, keepdim=True)
+    weight = (shifted == 0).to(q.dtype) if temperature == 0 else (shifted / temperature).exp()
     return weight / weight.sum(dim=1, keepdim=True)
 
 
 def task_vector(B: Tensor, reward: Tensor) -> Tensor:
-    """z = E_ρ[r(s) B(s)], from the (B, N) embeddings of states drawn from ρ."""
+    """The task vector of a reward function: z = E_ρ[r(s) B(s)].
+
+    `B` holds the (B, N) embeddings of states sampled from ρ, and `reward` their (B,) rewards.
+    """
     require_same_shape(one_coordinate_of_B=B[:, 0], reward=reward)
     return reward @ B / len(reward)
 
 
 def to_sphere(z: Tensor) -> Tensor:
-    """√N z / ‖z‖, along the last axis. Zero stays zero."""
-    length = z.norm(dim=-1, keepdim=True)
-    return math.sqrt(z.shape[-1]) * z / torch.where(length > 0, length, 1)
+    """Project z onto the sphere of radius √N, along the last axis: √N z / ‖z‖. Zero stays 0."""
+    norm = z.norm(dim=-1, keepdim=True)
+    return math.sqrt(z.shape[-1]) * z / torch.where(norm > 0, norm, 1)
 
 
 def bounded_task(z: Tensor) -> Tensor:
-    """z / √(1 + ‖z‖² / N), which is shorter than √N however long z is."""
+    """Squash z into the open ball of radius √N: z / √(1 + ‖z‖² / N)."""
     return z * (1 + z.square().mean(dim=-1, keepdim=True)).rsqrt()

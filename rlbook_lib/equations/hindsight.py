@@ -1,4 +1,4 @@
-"""Which of an episode's own outcomes becomes the goal of one of its steps."""
+"""Goal selection strategies for hindsight experience replay (HER)."""
 
 import numpy as np
 
@@ -8,9 +8,11 @@ from rlbook_lib.equations._guards import require_same_shape
 def hindsight_step(
     t: np.ndarray, length: np.ndarray, noise: np.ndarray, strategy: str
 ) -> np.ndarray:
-    """The step k whose outcome, the goal achieved in s_{k+1}, becomes the goal of step t.
+    """HER's goal selection: the step k whose achieved goal, that of s_{k+1}, relabels step t.
 
-    An episode's steps are 0 to length − 1. All three are (B,), with noise uniform on [0, 1).
+    An episode's steps are 0 to length − 1. "final" selects the last of them, "future" samples
+    uniformly from step t onwards, and "episode" samples from them all. `t`, `length` and
+    `noise` are (B,), and the noise is uniform on [0, 1).
     """
     require_same_shape(t=t, length=length, noise=noise)
     earliest = {"final": length - 1, "future": t, "episode": 0}

@@ -1,4 +1,4 @@
-"""Regression losses for value estimates. The target is data: no gradient flows into it."""
+"""Regression losses for value estimates. No gradient flows into the target."""
 
 from collections.abc import Iterable
 
@@ -9,18 +9,21 @@ from rlbook_lib.equations._guards import require_same_shape
 
 
 def squared_loss(prediction: Tensor, target: Tensor) -> Tensor:
-    """The mean of ½ δ², where δ = y − Q and y is held fixed: the semi-gradient."""
+    """The mean of ½ δ², for the TD error δ = y − Q. Detaching y gives the semi-gradient."""
     require_same_shape(prediction=prediction, target=target)
     return 0.5 * (target.detach() - prediction).square().mean()
 
 
 def huber_loss(prediction: Tensor, target: Tensor) -> Tensor:
-    """The mean of ½ δ² where |δ| ≤ 1, and of |δ| − ½ beyond, so the slope never exceeds 1."""
+    """The Huber loss: the mean of ½ δ² where |δ| ≤ 1, and of |δ| − ½ elsewhere.
+
+    The TD error is δ = y − Q. Each term's gradient with respect to Q is at most 1 in magnitude.
+    """
     require_same_shape(prediction=prediction, target=target)
-    size = (target.detach() - prediction).abs()
-    return torch.where(size <= 1, 0.5 * size.square(), size - 0.5).mean()
+    abs_error = (target.detach() - prediction).abs()
+    return torch.where(abs_error <= 1, 0.5 * abs_error.square(), abs_error - 0.5).mean()
 
 
 def l2_penalty(parameters: Iterable[Tensor], coefficient: float) -> Tensor:
-    """½ c ‖φ‖², over the weights and the biases alike."""
+    """The L2 regularisation term ½ c ‖φ‖², over both the weights and the biases."""
     return 0.5 * coefficient * torch.stack([each.square().sum() for each in parameters]).sum()

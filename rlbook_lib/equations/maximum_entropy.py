@@ -1,4 +1,4 @@
-"""Values and policies for an agent that is paid β for each unit of its entropy."""
+"""Maximum-entropy RL, which adds the policy's entropy to the reward, with temperature β."""
 
 import math
 
@@ -14,30 +14,37 @@ from rlbook_lib.equations.distributions import gaussian_log_prob
 def soft_policy_evaluation(
     P: np.ndarray, r: np.ndarray, policy: np.ndarray, gamma: float, beta: float
 ) -> np.ndarray:
-    """The soft V^π, exactly: the value of π when each step also pays −β log π(a | s)."""
+    """Exact soft policy evaluation: V^π for the augmented reward r(s, a) − β log π(a | s)."""
     log_policy = np.log(np.where(policy > 0, policy, 1))  # 0 log 0 is 0
     return policy_evaluation(P, r - beta * log_policy, policy, gamma)
 
 
 def soft_greedy_policy(q: np.ndarray, beta: float) -> np.ndarray:
-    """π(a | s) ∝ exp(Q(s, a) / β), for each row of q."""
+    """Soft policy improvement: π(a | s) ∝ exp(Q(s, a) / β), for each row of `q`."""
     weights = np.exp((q - q.max(axis=1, keepdims=True)) / beta)
     return weights / weights.sum(axis=1, keepdims=True)
 
 
 def soft_value(q: Tensor, log_prob: Tensor, beta: float) -> Tensor:
-    """Q(s, a) − β log π(a | s), whose mean over a ~ π is the soft V(s)."""
+    """A one-sample estimate of the soft state value: Q(s, a) − β log π(a | s), for a ~ π."""
     require_same_shape(q=q, log_prob=log_prob)
     return q - beta * log_prob
 
 
 def squashed_log_prob(mean: Tensor, log_std: Tensor, u: Tensor, scale: float = 1.0) -> Tensor:
-    """The log density of a = scale × tanh u, for Gaussian u. (B, D) inputs give (B,)."""
-    # This is log (1 − tanh² u), which as written would be log 0 once tanh u rounds to 1.
-    log_slope = 2 * (math.log(2) - u - softplus(-2 * u))
-    return gaussian_log_prob(mean, log_std, u) - (log_slope + math.log(scale)).sum(dim=1)
+    """The log-density of a tanh-squashed Gaussian action, a = scale × tanh u.
+
+    By the change of variables, log π(a) = log N(u; μ, σ) − Σ_i log (scale × (1 − tanh² u_i)).
+    The tensors are (B, D), and the result is (B,).
+    """
+    # A stable form of log (1 − tanh² u), which would be log 0 once tanh u rounds to 1.
+    log_jacobian = 2 * (math.log(2) - u - softplus(-2 * u))
+    return gaussian_log_prob(mean, log_std, u) - (log_jacobian + math.log(scale)).sum(dim=1)
 
 
 def temperature_loss(log_beta: Tensor, log_prob: Tensor, target_entropy: float) -> Tensor:
-    """log β × (H − H̄), with H = −mean(log π) held fixed. Too much entropy lowers β."""
+    """The loss that tunes SAC's temperature: log β × (H − H̄), for the target entropy H̄.
+
+    The entropy estimate H = −mean(log π) is detached. Minimising this lowers β when H > H̄.
+    """
     return log_beta * (-log_prob.detach().mean() - target_entropy)

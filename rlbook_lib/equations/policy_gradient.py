@@ -1,4 +1,4 @@
-"""Objectives whose gradient is the policy gradient. Every argument is (B,)."""
+"""Policy-gradient losses and surrogate objectives. Every tensor argument is (B,)."""
 
 import torch
 from torch import Tensor
@@ -7,13 +7,19 @@ from rlbook_lib.equations._guards import require_same_shape
 
 
 def policy_gradient_loss(log_prob: Tensor, advantage: Tensor) -> Tensor:
-    """−mean(Â log π(a | s)), with Â held fixed. Only its gradient means anything."""
+    """The policy-gradient loss: −mean(Â log π(a | s)), with the advantage Â detached.
+
+    Its gradient estimates minus the policy gradient. Its value does not measure performance.
+    """
     require_same_shape(log_prob=log_prob, advantage=advantage)
     return -(advantage.detach() * log_prob).mean()
 
 
 def surrogate(log_prob: Tensor, old_log_prob: Tensor, advantage: Tensor) -> Tensor:
-    """mean(w Â), to be maximised, where w = π(a | s) / π_old(a | s)."""
+    """The importance-sampled surrogate objective, to be maximised: mean(w Â).
+
+    w = π(a | s) / π_old(a | s) is the probability ratio.
+    """
     require_same_shape(log_prob=log_prob, old_log_prob=old_log_prob, advantage=advantage)
     ratio = torch.exp(log_prob - old_log_prob.detach())
     return (ratio * advantage.detach()).mean()
@@ -22,7 +28,11 @@ def surrogate(log_prob: Tensor, old_log_prob: Tensor, advantage: Tensor) -> Tens
 def clipped_surrogate(
     log_prob: Tensor, old_log_prob: Tensor, advantage: Tensor, clip_range: float
 ) -> Tensor:
-    """mean(min(w Â, clip(w, 1 − ε, 1 + ε) Â)), to be maximised."""
+    """PPO's clipped surrogate objective (Schulman et al., 2017), to be maximised.
+
+    It is mean(min(w Â, clip(w, 1 − ε, 1 + ε) Â)), where w = π(a | s) / π_old(a | s) is the
+    probability ratio and ε is `clip_range`.
+    """
     require_same_shape(log_prob=log_prob, old_log_prob=old_log_prob, advantage=advantage)
     ratio, advantage = torch.exp(log_prob - old_log_prob.detach()), advantage.detach()
     clipped = ratio.clamp(1 - clip_range, 1 + clip_range)
