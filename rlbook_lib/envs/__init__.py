@@ -1,8 +1,8 @@
-"""The book's environments, and the edge between any environment and an agent."""
+"""The book's environments. Importing this package registers them with Gymnasium."""
 
 import gymnasium as gym
 
-_WORLDS = {  # where each is made, and its time limit
+_ENVIRONMENTS = {  # id: (entry point, time limit in steps)
     "rlbook/FourRooms-v0": ("gridworld:GridWorld", 50),
     "rlbook/DeepSea-v0": ("deep_sea:DeepSea", None),
     "rlbook/BitFlip-v0": ("bit_flip:BitFlip", None),
@@ -11,6 +11,6 @@ _WORLDS = {  # where each is made, and its time limit
     "rlbook/FetchReachDiscrete-v0": ("fetch:discrete_fetch_reach", 25),
 }
 
-for _id, (_maker, _limit) in _WORLDS.items():
+for _id, (_entry_point, _time_limit) in _ENVIRONMENTS.items():
     if _id not in gym.registry:
-        gym.register(_id, f"{__name__}.{_maker}", max_episode_steps=_limit)
+        gym.register(_id, f"{__name__}.{_entry_point}", max_episode_steps=_time_limit)

@@ -1,4 +1,4 @@
-"""DeepSea (Osband et al., 2019), in which only one sequence of actions finds the reward."""
+"""DeepSea (Osband et al., 2019): a deep exploration task with one rewarded action sequence."""
 
 from typing import Any
 
@@ -10,13 +10,15 @@ from rlbook_lib.envs.rendering import checked_render_mode
 
 
 class DeepSea(gym.Env):
-    """A diver starts at the top left of a square, and sinks a row at each of `size` steps.
+    """The agent starts at the top left of a grid, and descends a row at each of `size` steps.
 
-    Each step also goes left or right. Right costs 0.01 / size, and `size` rights in a row pay
-    1. The observation is row × size + column, and the last one repeats the bottom row.
+    Each step also moves left or right. Moving right gives a reward of −0.01 / size, and moving
+    right at every step gives a further reward of 1 on the last. The observation is row × size +
+    column. The terminal observation repeats the bottom row.
 
     Args:
-        layout_seed: Fixes `right[row, column]`, the action that goes right in each cell.
+        layout_seed: The seed for `right[row, column]`, the action that moves right in each
+            cell.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 4}  # noqa: RUF012
@@ -54,7 +56,7 @@ class DeepSea(gym.Env):
             return None
         depth = np.linspace(0, 1, self.size)[:, None, None].repeat(self.size, axis=1)
         colours = (1 - depth) * np.array([190, 225, 245]) + depth * np.array([0, 70, 120])
-        colours[np.triu_indices(self.size, 1)] = 245  # out of reach
+        colours[np.triu_indices(self.size, 1)] = 245  # unreachable cells
         colours[-1, -1] = (240, 228, 66)
         colours[self.row, self.column] = (213, 94, 0)
         side = max(280 // self.size, 1)

@@ -1,4 +1,4 @@
-"""Gymnasium-Robotics' FetchReach-v4, with its gripper moved one axis at a time."""
+"""Gymnasium-Robotics' FetchReach-v4, with discrete actions that each move along one axis."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ MOVES = np.vstack([np.eye(3, 4), -np.eye(3, 4)]).astype(np.float32)  # the finge
 
 
 class AxisMoves(gym.ActionWrapper):
-    """Six actions: +x, +y, +z, −x, −y, −z."""
+    """Six discrete actions, which move the gripper along +x, +y, +z, −x, −y and −z."""
 
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)
@@ -24,7 +24,7 @@ def discrete_fetch_reach(**options: Any) -> gym.Env:
         import gymnasium_robotics  # noqa: F401
     except ImportError as error:
         raise ImportError(
-            "This world needs MuJoCo and Gymnasium-Robotics. Install them with "
+            "This environment needs MuJoCo and Gymnasium-Robotics. Install them with "
             "`pip install 'gymnasium-robotics>=1.4' 'mujoco>=3.1,<4'`."
         ) from error
     return AxisMoves(gym.make("FetchReach-v4", **options).unwrapped)

@@ -1,4 +1,4 @@
-"""A maze drawn as text, small enough to solve exactly."""
+"""A gridworld that is specified as text, and is small enough for dynamic programming."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -29,18 +29,19 @@ MOVES = ((0, 0), (-1, 0), (0, 1), (1, 0), (0, -1))  # stay, up, right, down, lef
 
 
 class GridWorld(gym.Env):
-    """Five actions: stay, up, right, down, left. A move into a wall stays put.
+    """There are five actions: stay, up, right, down, left. A move into a wall has no effect.
 
-    Each step taken *from* a cell pays that cell's reward, and nothing terminates.
+    The reward of a step is that of the cell that it is taken *from*. There are no terminal
+    states.
 
     Args:
-        layout: `#` is a wall, `.` a free cell, `G` a cell that pays 1 and `S` a start. With
-            no `S`, an episode starts in any free cell.
+        layout: `#` is a wall, `.` a free cell, `G` a cell with reward 1 and `S` a start state.
+            With no `S`, the start state is uniform over the free cells.
         rewards: {(row, column): reward}, in place of the layout's `G`.
-        slip: The probability that the action is replaced by one drawn uniformly.
+        slip: The probability that the action is replaced by a uniformly random one.
 
-    `cells[s]` is the (row, column) of state s, `state_at(row, column)` is its inverse, and
-    `P` is the transition table in the form of Gymnasium's toy-text environments.
+    `cells[s]` is the (row, column) of state s, `state_at(row, column)` is its inverse, and `P`
+    is the transition table in the format of Gymnasium's toy-text environments.
     """
 
     metadata = {"render_modes": ["rgb_array", "ansi"], "render_fps": 5}  # noqa: RUF012
@@ -60,11 +61,11 @@ class GridWorld(gym.Env):
         self.observation_space = gym.spaces.Discrete(len(self.cells))
         self.action_space = gym.spaces.Discrete(len(MOVES))
 
-        marks = grid[~self.walls]
-        self.rewards = (marks == "G") * float(rewards is None)
+        symbols = grid[~self.walls]
+        self.rewards = (symbols == "G") * float(rewards is None)
         for cell, reward in (rewards or {}).items():
             self.rewards[self.state_at(*cell)] = checked("A reward", reward, Finite)
-        starts = marks == "S" if "S" in marks else np.ones(len(marks))
+        starts = symbols == "S" if "S" in symbols else np.ones(len(symbols))
         self.initial_state_distrib = starts / starts.sum()
 
         self.slip = checked("slip", slip, Probability)
@@ -85,7 +86,7 @@ class GridWorld(gym.Env):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[int, dict[str, Any]]:
-        """`options={"start": (row, column)}` chooses where the episode starts."""
+        """Start an episode. `options={"start": (row, column)}` sets the start state."""
         super().reset(seed=seed)
         if options and "start" in options:
             self.state = self.state_at(*options["start"])
@@ -109,31 +110,31 @@ class GridWorld(gym.Env):
             text[~self.walls] = np.select([self.rewards > 0, self.rewards < 0], ["G", "X"], ".")
             text[self.cells[self.state]] = "A"
             return "\n".join("".join(row) for row in text)
-        return self._picture() if self.render_mode == "rgb_array" else None
+        return self._render_rgb() if self.render_mode == "rgb_array" else None
 
     def _move(self, state: int, action: int) -> int:
         (row, column), (down, right) = self.cells[state], MOVES[action]
         return self._states.get((row + down, column + right), state)
 
     def _outcomes(self, state: int, action: int) -> list[Outcome]:
-        chances = np.full(len(MOVES), self.slip / len(MOVES))
-        chances[action] += 1 - self.slip
+        probabilities = np.full(len(MOVES), self.slip / len(MOVES))
+        probabilities[action] += 1 - self.slip
         reward = float(self.rewards[state])
         return [
-            (float(chance), self._move(state, move), reward, False)
-            for move, chance in enumerate(chances)
-            if chance > 0
+            (float(probability), self._move(state, move), reward, False)
+            for move, probability in enumerate(probabilities)
+            if probability > 0
         ]
 
-    def _picture(self, side: int = 28) -> np.ndarray:
+    def _render_rgb(self, side: int = 28) -> np.ndarray:
         colours = np.full((*self.walls.shape, 3), 70, np.uint8)
-        bad_neutral_good = np.array([(213, 94, 0), (245, 245, 245), (240, 228, 66)])
-        colours[~self.walls] = bad_neutral_good[np.sign(self.rewards).astype(int) + 1]
-        picture = colours.repeat(side, axis=0).repeat(side, axis=1)
-        y, x = np.indices(picture.shape[:2]) + 0.5
+        colour_by_sign = np.array([(213, 94, 0), (245, 245, 245), (240, 228, 66)])
+        colours[~self.walls] = colour_by_sign[np.sign(self.rewards).astype(int) + 1]
+        image = colours.repeat(side, axis=0).repeat(side, axis=1)
+        y, x = np.indices(image.shape[:2]) + 0.5
         centre_y, centre_x = (np.array(self.cells[self.state]) + 0.5) * side
-        picture[np.hypot(y - centre_y, x - centre_x) < 0.36 * side] = (0, 114, 178)
-        return picture
+        image[np.hypot(y - centre_y, x - centre_x) < 0.36 * side] = (0, 114, 178)
+        return image
 
 
 def _parse(layout: str) -> np.ndarray:
@@ -143,10 +144,10 @@ def _parse(layout: str) -> np.ndarray:
             "Every row of the layout must be the same length, with '.' and not a space for "
             f"a free cell. These rows have lengths {[len(row) for row in rows]}."
         )
-    marks = set("".join(rows))
-    if not marks <= set("#.GS") or marks == {"#"}:
+    symbols = set("".join(rows))
+    if not symbols <= set("#.GS") or symbols == {"#"}:
         raise ValueError(
             "A layout is made of '#' (wall), '.' (free), 'G' (goal) and 'S' (start), and "
-            f"needs a free cell. This one holds {sorted(marks)}."
+            f"needs a free cell. This one contains {sorted(symbols)}."
         )
     return np.array([list(row) for row in rows])

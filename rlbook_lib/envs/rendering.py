@@ -1,4 +1,4 @@
-"""What the book's environments share in how they draw."""
+"""Validation of the `render_mode` argument, for all of the book's environments."""
 
 import gymnasium as gym
 

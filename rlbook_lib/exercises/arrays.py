@@ -1,4 +1,4 @@
-"""Inputs and outputs as plain JSON, so that reading a student's answer can run no code."""
+"""Inputs and outputs as plain JSON, so that loading a student's output cannot execute code."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ NUMERIC = "biuf"
 
 
 class Other:
-    """Stands for a value that is no array of numbers."""
+    """A placeholder for a value that is not a numeric array. It keeps only the type's name."""
 
     def __init__(self, kind: str) -> None:
         self.kind = kind

@@ -1,4 +1,4 @@
-"""Calling a student's function once, and judging what comes back."""
+"""Calling a student's function once, and comparing its output with the expected output."""
 
 import copy
 import sys
@@ -22,8 +22,8 @@ class Attempt:
     output: Any = None
     error: str | None = None
     blank: bool = False  # it raised NotImplementedError, or returned nothing
-    changed: str | None = None  # the name of an input that it wrote into
-    borrowed: bool = False  # it ran code that it was meant to replace
+    changed: str | None = None  # the name of an input that it modified in place
+    borrowed: bool = False  # it called the library code that it was meant to reimplement
 
 
 def attempt(
@@ -32,23 +32,27 @@ def attempt(
     off_limits: Collection[CodeType] = (),
     run: Function | None = None,
 ) -> Attempt:
-    """`run(function, *inputs)` calls the function, where it does not take the inputs itself."""
-    own = copy.deepcopy(inputs)
-    # By identity: equal code objects only mean that the student wrote the same lines.
-    banned, borrowed = set(map(id, off_limits)), []
+    """Call `function` on a copy of `inputs`, and record whether it runs `off_limits` code.
 
-    def note_call(frame: FrameType, event: str, argument: Any) -> None:
-        if id(frame.f_code) in banned:
+    If `run` is given, `run(function, *inputs)` is called instead. The projects use this,
+    because their functions take an environment that is built from the inputs.
+    """
+    copies = copy.deepcopy(inputs)
+    # Compare by identity: a student who writes the same lines gets an equal code object.
+    forbidden_ids, borrowed = set(map(id, off_limits)), []
+
+    def record_call(frame: FrameType, event: str, argument: Any) -> None:
+        if id(frame.f_code) in forbidden_ids:
             borrowed.append(True)
 
     profiler = sys.getprofile()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # one NaN would otherwise warn on every trial
-        sys.setprofile(note_call)
-        threading.setprofile(note_call)
+        sys.setprofile(record_call)
+        threading.setprofile(record_call)
         try:
-            output = run(function, *own.values()) if run else function(*own.values())
-            unwatched = sys.getprofile() is not note_call
+            output = run(function, *copies.values()) if run else function(*copies.values())
+            profiler_replaced = sys.getprofile() is not record_call
         except NotImplementedError:
             return Attempt(blank=True)
         except (Exception, SystemExit) as error:
@@ -58,44 +62,44 @@ def attempt(
             threading.setprofile(None)
 
     mutable = (name for name, value in inputs.items() if not isinstance(value, str))
-    changed = (name for name in mutable if difference(own[name], inputs[name]))
+    changed = (name for name in mutable if difference(copies[name], inputs[name]))
     return Attempt(
         output,
         blank=output is None or output is ...,
         changed=next(changed, None),
-        borrowed=bool(borrowed) or unwatched,
+        borrowed=bool(borrowed) or profiler_replaced,
     )
 
 
 def difference(actual: Any, expected: Any, tolerance: float = 1e-5) -> str | None:
-    """How `actual` differs from `expected`, in words, or None if they agree to rounding."""
+    """Describe how `actual` differs from `expected`, or return None if they are close."""
     if isinstance(expected, tuple):
         if not isinstance(actual, tuple | list) or len(actual) != len(expected):
-            return f"It should return {len(expected)} things, as a tuple."
-        for place, pair in enumerate(zip(actual, expected, strict=True), 1):
+            return f"It should return {len(expected)} values, as a tuple."
+        for position, pair in enumerate(zip(actual, expected, strict=True), 1):
             if problem := difference(pair[0], pair[1], tolerance):
-                return f"Output {place}: {problem}"
+                return f"Output {position}: {problem}"
         return None
     if isinstance(expected, torch.Tensor) and not isinstance(actual, torch.Tensor):
         return f"It should return a torch.Tensor, not {type(actual).__name__}."
     if isinstance(actual, torch.Tensor) and not isinstance(expected, torch.Tensor):
         return "It should return a NumPy array, not a torch.Tensor."
     try:
-        ours, theirs = _numbers(expected), _numbers(actual)
+        expected_array, actual_array = _as_floats(expected), _as_floats(actual)
     except (TypeError, ValueError, RuntimeError):
         kind = actual.kind if isinstance(actual, Other) else type(actual).__name__
         return f"It should return an array of numbers, not this {kind}."
-    if theirs.shape != ours.shape:
-        return f"The shape is {theirs.shape}, and should be {ours.shape}."
-    wrong = ~np.isclose(theirs, ours, rtol=1e-4, atol=tolerance, equal_nan=True)
+    if actual_array.shape != expected_array.shape:
+        return f"The shape is {actual_array.shape}, and should be {expected_array.shape}."
+    wrong = ~np.isclose(actual_array, expected_array, rtol=1e-4, atol=tolerance, equal_nan=True)
     if not wrong.any():
         return None
     index = tuple(np.argwhere(wrong)[0].tolist())
     where = f"Entry {list(index)}" if index else "The value"
-    return f"{where} is {theirs[index]:.6g}, and should be {ours[index]:.6g}."
+    return f"{where} is {actual_array[index]:.6g}, and should be {expected_array[index]:.6g}."
 
 
-def _numbers(value: Any) -> np.ndarray:
+def _as_floats(value: Any) -> np.ndarray:
     return np.asarray(
         value.numpy(force=True) if isinstance(value, torch.Tensor) else value, float
     )
@@ -105,7 +109,7 @@ def _describe(error: BaseException, function: Function) -> str:
     file = getattr(getattr(function, "__code__", None), "co_filename", None)
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.line for frame in frames if frame.filename == file and frame.line]
-    place = f"\n  at: {lines[-1]}" if lines else ""
+    location = f"\n  at: {lines[-1]}" if lines else ""
     if "ambiguous" in str(error):  # NumPy's own advice, any() or all(), is wrong here
-        place += "\n`if` cannot choose row by row. Use np.where or torch.where."
-    return f"It raised {type(error).__name__}: {error}{place}"
+        location += "\n`if` does not work elementwise. Use np.where or torch.where."
+    return f"It raised {type(error).__name__}: {error}{location}"

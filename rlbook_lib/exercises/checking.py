@@ -1,4 +1,4 @@
-"""Trying a student's function on an exercise's cases."""
+"""Checking a student's function against the test cases of an exercise."""
 
 import inspect
 import json
@@ -23,7 +23,7 @@ TRIALS_PER_CASE = 10
 KNOWN_CASE = "known answers"
 
 Trials = dict[str, Sequence[Known]]
-Outcome = list[Attempt] | str  # an attempt for each trial, or why there are none
+Outcome = list[Attempt] | str  # one attempt for each trial, or the reason that none was made
 
 
 @dataclass(frozen=True)
@@ -42,20 +42,21 @@ class CheckResult:
 
     @property
     def score(self) -> float:
-        """The share of the cases that passed."""
+        """The fraction of the cases that passed."""
         return sum(self.cases.values()) / len(self.cases)
 
     def __bool__(self) -> bool:
         return self.passed
 
     def _ipython_display_(self) -> None:
-        """Nothing: `check` has printed the report already."""
+        """Display nothing, because `check` has already printed the report."""
 
 
 def check(exercise_id: str, function: Function, *, seed: int = 0) -> CheckResult:
-    """Try `function` on known answers and generated inputs, and print what differs.
+    """Test `function` on known answers and generated inputs, and print any differences.
 
-    A wrong, broken or unwritten function never raises. `seed` chooses the generated inputs.
+    An incorrect, crashing or unwritten function is reported, and does not raise an exception.
+    `seed` determines the generated inputs.
     """
     exercise = find_exercise(exercise_id)
     if not callable(function):
@@ -69,7 +70,7 @@ def check(exercise_id: str, function: Function, *, seed: int = 0) -> CheckResult
 
 
 def add_check(exercise_id: str, examples: str) -> None:
-    """Make an instructor's own exercise known to `check`. `rlbook assign` writes this call."""
+    """Register an instructor's own exercise with `check`. `rlbook assign` writes this call."""
     if not exercise_id.startswith("own."):
         raise ValueError(f"An added check's id must start with 'own.', not {exercise_id!r}.")
     cases = {
@@ -81,17 +82,17 @@ def add_check(exercise_id: str, examples: str) -> None:
 
 
 def withheld(*inputs: Any) -> None:
-    """Stands where the solution of an instructor's own exercise would be."""
+    """A placeholder for the solution of an instructor's exercise, which students do not get."""
     raise NotImplementedError
 
 
 def trials(exercise: Exercise, seed: int) -> Trials:
-    """Each case's inputs with their right answers."""
+    """Generate the inputs of each case, paired with their expected outputs."""
     cases = {KNOWN_CASE: exercise.known, **exercise.examples}
     probing = exercise.probing
     truth, count = (probing.truth, 1) if probing else (exercise.solution, TRIALS_PER_CASE)
     for name, generate in exercise.cases.items():
-        # Keyed by name, so that adding a case leaves the others' inputs as they were.
+        # The name seeds the inputs: renaming a case changes them, and adding a case does not.
         rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
         drawn = [generate(rng) for _ in range(count)]
         cases[name] = [Known(inputs, truth(*deepcopy(inputs).values())) for inputs in drawn]
@@ -103,17 +104,17 @@ def inputs_of(cases: Trials) -> list[Inputs]:
 
 
 def try_on(exercise: Exercise, function: Function, inputs: Sequence[Inputs]) -> Outcome:
-    """The half of a check that runs the student's code. It needs no right answers."""
+    """Run the student's function on each input. This step needs no expected outputs."""
     if not _accepts(function, exercise.arguments):
         return f"the function must take ({', '.join(exercise.arguments)})."
-    ours = [exercise.practises, exercise.solution, Agent.__init__]
-    off_limits = [each.__code__ for each in ours if each is not None]
+    library_functions = [exercise.practises, exercise.solution, Agent.__init__]
+    off_limits = [each.__code__ for each in library_functions if each is not None]
     run = exercise.probing.run if exercise.probing else None
     return [attempt(function, each, off_limits, run) for each in inputs]
 
 
 def judge(exercise: Exercise, cases: Trials, outcome: Outcome) -> CheckResult:
-    """The other half, which runs none of the student's code."""
+    """Compare the outcome of `try_on` with the expected outputs, running no student code."""
 
     def refused(why: str, attempted: bool = True) -> CheckResult:
         return CheckResult(exercise.id, dict.fromkeys(cases, False), why, attempted)
@@ -141,7 +142,7 @@ def judge(exercise: Exercise, cases: Trials, outcome: Outcome) -> CheckResult:
     if exercise.probing:
         hint = None if result.error else exercise.probing.advice.get(name)
     else:
-        hint = _recognise(exercise, [(trial, result) for _, trial, result, _ in failures])
+        hint = _matching_hint(exercise, [(trial, result) for _, trial, result, _ in failures])
     report = failure_report(exercise.id, verdicts, trial, result.output, problem, hint)
     return CheckResult(exercise.id, verdicts, report, hint=hint)
 
@@ -156,7 +157,7 @@ def _accepts(function: Function, arguments: list[str]) -> bool:
 
 def _problem(exercise: Exercise, result: Attempt, answer: Any) -> str | None:
     if result.blank:
-        return "It gave no answer for this input."
+        return "It returned no value for this input."
     if result.changed:
         return f"It wrote into its input `{result.changed}`. Work on a copy."
     if exercise.probing:
@@ -164,8 +165,8 @@ def _problem(exercise: Exercise, result: Attempt, answer: Any) -> str | None:
     return result.error or difference(result.output, answer)
 
 
-def _recognise(exercise: Exercise, failures: list[tuple[Known, Attempt]]) -> str | None:
-    """The hint of the first typical mistake that gives the same wrong answers."""
+def _matching_hint(exercise: Exercise, failures: list[tuple[Known, Attempt]]) -> str | None:
+    """The hint of the first common mistake that gives all of the student's wrong outputs."""
     wrong = [
         (trial, result.output)
         for trial, result in failures
@@ -174,7 +175,8 @@ def _recognise(exercise: Exercise, failures: list[tuple[Known, Attempt]]) -> str
     for mistake in exercise.mistakes if wrong else ():
         pairs = ((output, attempt(mistake.function, t.inputs).output) for t, output in wrong)
         if all(
-            theirs is not None and not difference(output, theirs) for output, theirs in pairs
+            mistaken is not None and not difference(output, mistaken)
+            for output, mistaken in pairs
         ):
             return mistake.hint
     return None

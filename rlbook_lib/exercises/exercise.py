@@ -1,4 +1,4 @@
-"""What a checked exercise is made of."""
+"""The data classes that define an automatically checked exercise."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +12,11 @@ Inputs = dict[str, Any]  # by name, in the order of the function's arguments
 
 @dataclass(frozen=True)
 class Known:
-    """An answer worked out on paper, so that the solution is not the only oracle."""
+    """Inputs with their expected output.
+
+    An exercise's `known` answers are derived without its solution, so they test the solution
+    too.
+    """
 
     inputs: Inputs
     answer: Any
@@ -20,7 +24,7 @@ class Known:
 
 @dataclass(frozen=True)
 class Mistake:
-    """A typical wrong answer. A function whose outputs match it earns its hint."""
+    """A common incorrect implementation, and the hint for a function that behaves like it."""
 
     function: Function
     hint: str
@@ -28,13 +32,14 @@ class Mistake:
 
 @dataclass(frozen=True)
 class Probing:
-    """How a project is checked. Its function trains an agent, so it cannot be called plainly.
+    """How a project is checked: its function trains an agent on probe environments.
 
     Attributes:
-        arguments: The function's own. A trial's inputs describe a probe environment.
-        run: Given the function and those inputs, it trains and returns what was learned.
-        truth: Given the inputs, it returns what should have been learned.
-        advice: For each case, what to suspect if it is the first to fail.
+        arguments: The names of the function's arguments. They differ from a trial's inputs,
+            which describe a probe environment.
+        run: Takes the function and a trial's inputs, trains, and returns what was learned.
+        truth: Takes a trial's inputs, and returns what should have been learned.
+        advice: For each case, the hint to show if it is the first to fail.
     """
 
     arguments: Sequence[str]
@@ -46,13 +51,15 @@ class Probing:
 
 @dataclass(frozen=True)
 class Exercise:
-    """A function from plain inputs to outputs.
+    """An exercise in which the student writes a function, and the tests for that function.
 
     Attributes:
         id: "chapter.name". Assignments refer to it, so it never changes.
-        cases: Named generators of inputs. Each is a share of the credit, as is `known`.
-        practises: The library's version, if the exercise is to rewrite one of its equations.
-        examples: Fixed trials for each case, if the check comes without its solution.
+        cases: Named input generators. Each case earns an equal part of the score, as does
+            `known`. A name seeds its case's inputs, so it never changes either.
+        practises: The library's version, if the exercise is to reimplement one of its
+            equations.
+        examples: Fixed trials for each case, if the check is distributed without its solution.
     """
 
     id: str

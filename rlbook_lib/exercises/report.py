@@ -1,4 +1,4 @@
-"""The text that a student reads after a failed check."""
+"""The report that is printed after a failed check."""
 
 from typing import Any
 

@@ -1,1 +1,4 @@
-"""One file for each chapter: known answers, generated inputs, and typical mistakes."""
+"""One module for each chapter: known answers, input generators and common mistakes.
+
+A case's name seeds its random inputs, so renaming a case changes what is checked and graded.
+"""

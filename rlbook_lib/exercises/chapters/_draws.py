@@ -1,4 +1,4 @@
-"""Random inputs, rounded so that a student can read a failing one."""
+"""Random inputs for the checks, rounded so that a student can read one that fails."""
 
 from typing import Any
 
@@ -16,9 +16,9 @@ def discount(rng: Generator) -> float:
     return round(rng.uniform(0.5, 0.95), 2)
 
 
-def endings(rng: Generator, size: int, any_ending: bool) -> np.ndarray:
-    """All False, or else a mix of both values."""
-    return rng.permutation(np.arange(size) % 2 == 0) & any_ending
+def terminations(rng: Generator, size: int, any_terminated: bool) -> np.ndarray:
+    """A mix of True and False if `any_terminated`, and otherwise all False."""
+    return rng.permutation(np.arange(size) % 2 == 0) & any_terminated
 
 
 def floats(array: np.ndarray) -> torch.Tensor:
@@ -28,13 +28,13 @@ def floats(array: np.ndarray) -> torch.Tensor:
 def rollout(
     rng: Generator, terminates: bool = False, truncates: bool = False
 ) -> dict[str, Any]:
-    """Five steps of two environments, with an episode's end of each kind that is asked for."""
+    """Five steps of two environments, with a termination and a truncation if requested."""
     reward, value, next_value = numbers(rng, 3, 5, 2)
     terminated, truncated = np.zeros((2, 5, 2), bool)
     terminated[rng.integers(4), 0], truncated[rng.integers(4), 1] = terminates, truncates
     if terminates and truncates:
         truncated |= terminated
-    goes_on = ~(terminated | truncated)[:-1]
-    next_value[:-1][goes_on] = value[1:][goes_on]
+    continues = ~(terminated | truncated)[:-1]
+    next_value[:-1][continues] = value[1:][continues]
     flags = {"terminated": terminated, "truncated": truncated, "gamma": discount(rng)}
     return {"reward": reward, "value": value, "next_value": next_value, **flags}

@@ -1,4 +1,4 @@
-"""The checks of `a2c`."""
+"""The exercise checks for the chapter `a2c`."""
 
 from functools import partial
 
@@ -12,8 +12,12 @@ from rlbook_lib.exercises.chapters.q_learning import NO_BOOTSTRAP
 from rlbook_lib.exercises.exercise import Exercise, Inputs, Known, Mistake
 from rlbook_lib.exercises.solutions import a2c as solutions
 
-LIMIT_IS_NO_ENDING = "A time limit is not an ending: it bootstraps from `next_value`."
-NEXT_EPISODE_LEAKS = "After a time limit, the next row is another episode. Stop the sum there."
+TRUNCATION_BOOTSTRAPS = (
+    "A truncation is not a termination: a truncated step bootstraps from `next_value`."
+)
+NEXT_EPISODE_LEAKS = (
+    "After a truncation, the next row belongs to another episode. Stop the sum there."
+)
 
 
 def _rollout(rng: Generator, **flags: bool) -> Inputs:
@@ -25,7 +29,7 @@ N_STEP_RETURNS = Exercise(
     solution=solutions.n_step_returns,
     practises=equations.n_step_returns,
     known=[
-        Known(  # The first environment goes on, the second is cut, and the third ends.
+        Known(  # The first environment continues, the second truncates, the third terminates.
             {
                 "reward": np.array([[1.0, 1.0, 1.0], [2.0, 2.0, 2.0]]),
                 "next_value": np.array([[10.0, 10.0, 10.0], [4.0, 4.0, 4.0]]),
@@ -44,20 +48,27 @@ N_STEP_RETURNS = Exercise(
     },
     mistakes=[
         Mistake(
-            lambda r, v, d, cut, gamma: equations.reward_to_go(r, d | cut, gamma),
-            "Where the rollout stops, the episode goes on. Start from the last `next_value`.",
+            lambda r, v, d, trunc, gamma: equations.reward_to_go(r, d | trunc, gamma),
+            "The episode continues after the rollout stops, so bootstrap from the last "
+            "`next_value`.",
         ),
         Mistake(
-            lambda r, v, d, cut, gamma: solutions.n_step_returns(r, v, d | cut, cut, gamma),
-            LIMIT_IS_NO_ENDING,
+            lambda r, v, d, trunc, gamma: solutions.n_step_returns(
+                r, v, d | trunc, trunc, gamma
+            ),
+            TRUNCATION_BOOTSTRAPS,
         ),
         Mistake(
-            lambda r, v, d, cut, gamma: solutions.n_step_returns(r, v, d, cut & False, gamma),
+            lambda r, v, d, trunc, gamma: solutions.n_step_returns(
+                r, v, d, trunc & False, gamma
+            ),
             NEXT_EPISODE_LEAKS,
         ),
         Mistake(
-            lambda r, v, d, cut, gamma: solutions.n_step_returns(r, v, d & ~cut, cut, gamma),
-            "If both flags are set, the task is over all the same: do not bootstrap.",
+            lambda r, v, d, trunc, gamma: solutions.n_step_returns(
+                r, v, d & ~trunc, trunc, gamma
+            ),
+            "A step with both flags set has still terminated, so it must not bootstrap.",
         ),
     ],
 )
@@ -103,22 +114,25 @@ SLIDING_RETURNS = Exercise(
         ),
         Mistake(
             lambda r, v, d, *rest: solutions.sliding_returns(r, v * (not d), d, *rest),
-            "Only the last state is worth nothing. Earlier windows still bootstrap.",
+            "Only the terminal state has value 0. Windows that end before it still bootstrap.",
         ),
         Mistake(
             _always_gamma_to_n,
-            "Near the end a window has k < n rewards, and its value is discounted by γᵏ.",
+            "Near the end of the episode a window has k < n rewards, so its bootstrap value is "
+            "discounted by γᵏ.",
         ),
     ],
 )
 
 
-def _masked(rng: Generator, choices: tuple[int, ...] = (2, 3, 3), centre: float = 0) -> Inputs:
+def _masked_logits(
+    rng: Generator, choices: tuple[int, ...] = (2, 3, 3), centre: float = 0
+) -> Inputs:
     legal = np.array([rng.permutation(4) < count for count in choices])
     return {"logits": floats(numbers(rng, 3, 4)) + centre, "legal": tensor(legal)}
 
 
-def _plain_sum(log_p: Tensor, counted: Tensor | bool = True) -> Tensor:
+def _naive_entropy(log_p: Tensor, counted: Tensor | bool = True) -> Tensor:
     return -(log_p.exp() * log_p * counted).sum(dim=1)
 
 
@@ -126,28 +140,28 @@ MASKED_ENTROPY = Exercise(
     id="a2c.masked_entropy",
     solution=solutions.masked_entropy,
     known=[
-        Known(  # A fair coin.
+        Known(  # The policy is uniform over two actions.
             {"logits": tensor([[1.0, 9.0, 1.0]]), "legal": tensor([[True, False, True]])},
             tensor([2.0]).log(),
         )
     ],
     cases={
-        "all legal": partial(_masked, choices=(4, 4, 4)),
-        "some illegal": _masked,
-        "a row with one choice": partial(_masked, choices=(1, 2, 3)),
-        "large logits": partial(_masked, centre=100),
+        "all legal": partial(_masked_logits, choices=(4, 4, 4)),
+        "some illegal": _masked_logits,
+        "a row with one choice": partial(_masked_logits, choices=(1, 2, 3)),
+        "large logits": partial(_masked_logits, centre=100),
     },
     mistakes=[
         Mistake(
-            lambda z, legal: _plain_sum(z.log_softmax(1), legal),
+            lambda z, legal: _naive_entropy(z.log_softmax(1), legal),
             "Mask before the softmax, so that the legal actions' probabilities sum to one.",
         ),
         Mistake(
-            lambda z, legal: _plain_sum((z * legal).log_softmax(1)),
-            "A logit of 0 is not a probability of 0. Give illegal actions −∞.",
+            lambda z, legal: _naive_entropy((z * legal).log_softmax(1)),
+            "A logit of 0 is not a probability of 0. Set illegal actions' logits to −∞.",
         ),
         Mistake(
-            lambda z, legal: _plain_sum(z.where(legal, -torch.inf).log_softmax(1)),
+            lambda z, legal: _naive_entropy(z.where(legal, -torch.inf).log_softmax(1)),
             "0 × log 0 is NaN in floating point, and should count as 0.",
         ),
     ],

@@ -1,4 +1,4 @@
-"""The checks of `bayesian_q`."""
+"""The exercise checks for the chapter `bayesian_q`."""
 
 from functools import partial
 
@@ -25,7 +25,7 @@ LOCAL_SAMPLE = Exercise(
     solution=solutions.local_sample,
     practises=equations.local_sample,
     known=[
-        Known(  # The mean is 3 − 8, and the spread is √(9 + 16).
+        Known(  # The mean is 3 − 8, and the standard deviation is √(9 + 16).
             {
                 "x": tensor([[3.0, -4.0]]),
                 "mean": tensor([[1.0], [2.0]]),
@@ -42,7 +42,7 @@ LOCAL_SAMPLE = Exercise(
     mistakes=[
         Mistake(
             lambda x, mean, log_std, noise: x @ mean + x.abs() @ log_std.exp() * noise,
-            "It is the variances of independent terms that add, and not their spreads.",
+            "For independent terms, add the variances, not the standard deviations.",
         ),
         Mistake(
             lambda x, mean, log_std, noise: x @ mean + x**2 @ (2 * log_std).exp() * noise,
@@ -59,8 +59,8 @@ LOCAL_SAMPLE = Exercise(
 def _regression(rng: Generator, size: int, one_hot: bool = False) -> Inputs:
     x = np.eye(3)[rng.integers(2, size=size)] if one_hot else numbers(rng, size, 3)
     prior_std, likelihood_std = numbers(rng, 2, low=0.3, high=2).tolist()
-    spreads = {"prior_std": prior_std, "likelihood_std": likelihood_std}
-    return {"x": x, "y": numbers(rng, size), **spreads}
+    stds = {"prior_std": prior_std, "likelihood_std": likelihood_std}
+    return {"x": x, "y": numbers(rng, size), **stds}
 
 
 def _with_marginals(
@@ -74,7 +74,7 @@ LINEAR_POSTERIOR = Exercise(
     id="bayesian_q.linear_posterior",
     solution=solutions.linear_posterior,
     known=[
-        Known(  # The precision matrix is [[4, 3], [3, 4]], and the data pull with (21, 21).
+        Known(  # The precision matrix is [[4, 3], [3, 4]], and Xᵀy is (21, 21).
             {
                 "x": np.ones((3, 2)),
                 "y": np.array([6.0, 7.0, 8.0]),
@@ -92,19 +92,20 @@ LINEAR_POSTERIOR = Exercise(
     mistakes=[
         Mistake(
             _with_marginals,
-            "Those are the true marginals. The best q matches the precision's diagonal.",
+            "Those are the exact posterior's marginal standard deviations. The best mean-field "
+            "q matches the diagonal of the precision matrix instead.",
         ),
         Mistake(
             lambda x, y, prior, noise: solutions.linear_posterior(
                 x, y, prior, noise * len(x) ** 0.5
             ),
-            "Each datum adds to the precision, so sum over them, and do not average.",
+            "Each data point adds to the precision, so sum over them instead of averaging.",
         ),
     ],
 )
 
 
-def _beliefs(rng: Generator, inputs: int) -> Inputs:
+def _posteriors(rng: Generator, inputs: int) -> Inputs:
     return {
         "x": rng.choice([-1, 1], (3, inputs)) * numbers(rng, 3, inputs, low=0.5, high=2),
         "mean": numbers(rng, inputs, 2, low=-1, high=1),
@@ -116,7 +117,7 @@ CHANCE_OF_FIRST = Exercise(
     id="bayesian_q.chance_of_first",
     solution=solutions.chance_of_first,
     known=[
-        Known(  # The lead is 5 ± 5, and a Gaussian is above −1σ with probability 0.84134.
+        Known(  # Q(0) − Q(1) has mean 5 and standard deviation 5, and Φ(1) = 0.84134.
             {
                 "x": np.array([[1.0]]),
                 "mean": np.array([[6.0, 1.0]]),
@@ -125,7 +126,10 @@ CHANCE_OF_FIRST = Exercise(
             np.array([0.84134]),
         )
     ],
-    cases={"one input": partial(_beliefs, inputs=1), "several": partial(_beliefs, inputs=3)},
+    cases={
+        "one input": partial(_posteriors, inputs=1),
+        "several": partial(_posteriors, inputs=3),
+    },
     mistakes=[
         Mistake(
             lambda x, mean, std: solutions.chance_of_first(x, mean, std * [1, 0]),
@@ -133,7 +137,7 @@ CHANCE_OF_FIRST = Exercise(
         ),
         Mistake(
             lambda x, mean, std: solutions.chance_of_first(x, -mean, std),
-            "That is the chance of action 1.",
+            "That is the probability that action 1 has the higher value, not action 0.",
         ),
     ],
 )

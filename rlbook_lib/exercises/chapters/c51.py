@@ -1,4 +1,4 @@
-"""The checks of `c51`."""
+"""The exercise checks for the chapter `c51`."""
 
 from functools import partial
 
@@ -12,18 +12,18 @@ from rlbook_lib.exercises.exercise import Exercise, Inputs, Known, Mistake
 from rlbook_lib.exercises.solutions import c51 as solutions
 
 
-def _shares(rng: Generator, rows: int, size: int) -> Tensor:
+def _distributions(rng: Generator, rows: int, size: int) -> Tensor:
     return floats((1 + rng.multinomial(20 - size, np.ones(size) / size, rows)) / 20)
 
 
-def _shifted(rng: Generator, reach: float = 1.9, on_atoms: bool = False) -> Inputs:
-    values = numbers(rng, 2, 4, low=-reach, high=reach).round(0 if on_atoms else 2)
-    values[:, 1] = values[:, 0]  # so that two always land in one place
+def _projection_inputs(rng: Generator, extent: float = 1.9, on_atoms: bool = False) -> Inputs:
+    values = numbers(rng, 2, 4, low=-extent, high=extent).round(0 if on_atoms else 2)
+    values[:, 1] = values[:, 0]  # so that two values always project to the same atoms
     spacing = float(rng.choice([0.5, 2]))
     atoms = spacing * torch.arange(-2.0, 3.0)
     return {
         "values": floats(spacing * values),
-        "probabilities": _shares(rng, 2, 4),
+        "probabilities": _distributions(rng, 2, 4),
         "atoms": atoms,
     }
 
@@ -52,32 +52,36 @@ PROJECT = Exercise(
         )
     ],
     cases={
-        "between atoms": _shifted,
-        "exactly on atoms": partial(_shifted, on_atoms=True),
-        "beyond the ends": partial(_shifted, reach=5),
+        "between atoms": _projection_inputs,
+        "exactly on atoms": partial(_projection_inputs, on_atoms=True),
+        "beyond the ends": partial(_projection_inputs, extent=5),
     },
     mistakes=[
         Mistake(
             _by_floor_and_ceiling,
-            "On an atom, floor and ceiling agree, both shares are 0, and the mass is lost.",
+            "For a value exactly on an atom, floor and ceiling are equal, so both "
+            "interpolation weights are 0 and its probability is lost.",
         ),
         Mistake(
-            _to_the_nearest, "Rounding to the nearest atom moves the mean. Share the mass."
+            _to_the_nearest,
+            "Rounding to the nearest atom changes the mean. Split the probability between "
+            "the two adjacent atoms.",
         ),
         Mistake(
             lambda v, p, z: (
                 p[:, :, None] * (1 - (v[:, :, None] - z).abs() / (z[1] - z[0])).relu()
             ).sum(1),
-            "Mass beyond an end is lost. Clip the values to the atoms' range first.",
+            "The probability of values outside the support is lost. Clip the values to the "
+            "atoms' range first.",
         ),
     ],
 )
 
 
-def _risks(rng: Generator, low: float, high: float) -> Inputs:
+def _cvar_inputs(rng: Generator, low: float, high: float) -> Inputs:
     atoms = torch.arange(4.0) + int(rng.integers(1, 5))
     share = round(rng.uniform(low, high), 2)
-    return {"probabilities": _shares(rng, 2, 4), "atoms": atoms, "share": share}
+    return {"probabilities": _distributions(rng, 2, 4), "atoms": atoms, "share": share}
 
 
 def _whole_atoms(p: Tensor, atoms: Tensor, share: float) -> Tensor:
@@ -89,7 +93,7 @@ WORST_CASE_MEAN = Exercise(
     id="c51.worst_case_mean",
     solution=solutions.worst_case_mean,
     known=[
-        Known(  # The worst 0.4 is 0.1 at −10, and 0.3 at 2.
+        Known(  # The lowest 0.4 of the probability is 0.1 at −10, and 0.3 at 2.
             {
                 "probabilities": tensor([[0.1, 0.5, 0.4]]),
                 "atoms": tensor([-10.0, 2.0, 14.0]),
@@ -99,13 +103,15 @@ WORST_CASE_MEAN = Exercise(
         )
     ],
     cases={
-        "all outcomes": partial(_risks, low=1, high=1),
-        "within the lowest atom": partial(_risks, low=0.01, high=0.04),
-        "part of an atom": partial(_risks, low=0.4, high=0.8),
+        "all outcomes": partial(_cvar_inputs, low=1, high=1),
+        "within the lowest atom": partial(_cvar_inputs, low=0.01, high=0.04),
+        "part of an atom": partial(_cvar_inputs, low=0.4, high=0.8),
     },
     mistakes=[
         Mistake(
-            _whole_atoms, "Only a part of the last atom's probability belongs to the share."
+            _whole_atoms,
+            "The cut-off can fall inside an atom. Count only the part of that atom's "
+            "probability that brings the total to `share`.",
         ),
         Mistake(
             lambda p, z, share: share * solutions.worst_case_mean(p, z, share),
@@ -148,11 +154,13 @@ QUANTILE_LOSS = Exercise(
     },
     mistakes=[
         Mistake(
-            partial(_with_levels, 0), "Each level is the middle of its slice: (i + ½) / N."
+            partial(_with_levels, 0),
+            "Each quantile level is the midpoint of its interval: (i + ½) / N.",
         ),
         Mistake(
             lambda q, y: solutions.quantile_loss(q.flip(0), y),
-            "The two sides are swapped. A high quantile minds most when a sample is above it.",
+            "The weights of positive and negative errors are swapped. A high quantile is "
+            "penalised most when a sample lies above it.",
         ),
     ],
 )

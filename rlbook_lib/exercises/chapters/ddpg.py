@@ -1,4 +1,4 @@
-"""The checks of `ddpg`."""
+"""The exercise checks for the chapter `ddpg`."""
 
 from functools import partial
 
@@ -10,11 +10,11 @@ from rlbook_lib.exercises.exercise import Exercise, Inputs, Known, Mistake
 from rlbook_lib.exercises.solutions import ddpg as solutions
 
 
-def _noise(rng: Generator, started: bool = True, memory: bool = True) -> Inputs:
+def _noise(rng: Generator, started: bool = True, correlated: bool = True) -> Inputs:
     return {
         "previous": numbers(rng, 3, 2) * started,
         "noise": numbers(rng, 3, 2),
-        "pull": round(rng.uniform(0.1, 0.4), 2) if memory else 1.0,
+        "pull": round(rng.uniform(0.1, 0.4), 2) if correlated else 1.0,
         "sigma": round(rng.uniform(0.1, 0.6), 2),
     }
 
@@ -36,13 +36,13 @@ NOISE = Exercise(
     ],
     cases={
         "an episode's first step": partial(_noise, started=False),
-        "no memory": partial(_noise, memory=False),
+        "no memory": partial(_noise, correlated=False),
         "a later step": _noise,
     },
     mistakes=[
         Mistake(
             lambda x, xi, pull, sigma: pull * x + sigma * xi,
-            "`pull` is the share that fades, and not the share that is kept.",
+            "`pull` is the fraction of the previous value that decays, not the fraction kept.",
         ),
         Mistake(
             lambda x, xi, pull, sigma: -pull * x + sigma * xi,
@@ -50,7 +50,7 @@ NOISE = Exercise(
         ),
         Mistake(
             lambda x, xi, pull, sigma: (1 - pull) * x + pull * sigma * xi,
-            "This is no average: the fresh draw is scaled by σ alone.",
+            "This is not a weighted average: the new noise sample is scaled by σ alone.",
         ),
     ],
 )
@@ -68,7 +68,7 @@ ACTOR_GRADIENT = Exercise(
     id="ddpg.actor_gradient",
     solution=solutions.actor_gradient,
     known=[
-        Known(  # The actions are 0.6 and 0, where tanh has the slopes 0.64 and 1.
+        Known(  # The actions are 0.6 and 0, where the derivative of tanh is 0.64 and 1.
             {
                 "weights": np.array([[np.arctanh(0.6), 0.0]]),
                 "states": np.array([[1.0, 0.0], [0.0, 3.0]]),
@@ -84,7 +84,7 @@ ACTOR_GRADIENT = Exercise(
     },
     mistakes=[
         Mistake(
-            lambda w, s, g: g.T @ s / len(s), "The slope of tanh is missing from the chain."
+            lambda w, s, g: g.T @ s / len(s), "The chain rule needs the derivative of tanh too."
         ),
         Mistake(
             lambda w, s, g: len(s) * solutions.actor_gradient(w, s, g),
@@ -92,20 +92,20 @@ ACTOR_GRADIENT = Exercise(
         ),
         Mistake(
             lambda w, s, g: -solutions.actor_gradient(w, s, g),
-            "Return the gradient of Q, which points uphill, and not that of a loss.",
+            "The sign is wrong. Return the gradient of Q, not that of the loss −Q.",
         ),
     ],
 )
 
 
-def _bounded(rng: Generator, lopsided: bool = True, reach: float = 0.9) -> Inputs:
+def _bounded(rng: Generator, asymmetric: bool = True, extent: float = 0.9) -> Inputs:
     low, high = (
         (numbers(rng, 2, high=0), numbers(rng, 2, low=1))
-        if lopsided
+        if asymmetric
         else ([-1.0] * 2, [1.0] * 2)
     )
-    place = 0.5 + numbers(rng, 3, 2, low=-reach / 2, high=reach / 2)
-    action = (low + place * np.subtract(high, low)).round(2)
+    position = 0.5 + numbers(rng, 3, 2, low=-extent / 2, high=extent / 2)
+    action = (low + position * np.subtract(high, low)).round(2)
     return {
         "slope": numbers(rng, 3, 2),
         "action": action,
@@ -129,24 +129,26 @@ INVERTED_GRADIENT = Exercise(
         )
     ],
     cases={
-        "bounds of ±1": partial(_bounded, lopsided=False),
+        "bounds of ±1": partial(_bounded, asymmetric=False),
         "lopsided bounds": _bounded,
-        "actions beyond the bounds": partial(_bounded, reach=3),
+        "actions beyond the bounds": partial(_bounded, extent=3),
     },
     mistakes=[
         Mistake(
             lambda g, a, low, high: solutions.inverted_gradient(
                 g, a.clip(low, high), low, high
             ),
-            "Beyond a bound the room is negative, and that is what brings the action back.",
+            "Do not clip the action. Beyond a bound, the distance to that bound is negative, "
+            "which reverses the gradient and moves the action back.",
         ),
         Mistake(
             lambda g, a, low, high: -solutions.inverted_gradient(-g, a, low, high),
-            "Use the room in the direction that the slope points: above, if it is positive.",
+            "Use the distance to the bound that the gradient points towards: the upper bound "
+            "if the gradient is positive.",
         ),
         Mistake(
             lambda g, a, low, high: solutions.inverted_gradient(g, a, low, high) * (high - low),
-            "Measure the room as a share of the whole range.",
+            "Divide the distance to the bound by the whole range, high − low.",
         ),
     ],
 )

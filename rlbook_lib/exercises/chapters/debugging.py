@@ -1,4 +1,7 @@
-"""The checks of `debugging`. The first mistake of each is its patient's own."""
+"""The exercise checks for the chapter `debugging`.
+
+The first mistake of each exercise is the bug in the faulty agent that the chapter provides.
+"""
 
 from functools import partial
 
@@ -6,17 +9,23 @@ import numpy as np
 from torch import tensor
 
 from rlbook_lib import equations
-from rlbook_lib.exercises.chapters._draws import Generator, discount, endings, floats, numbers
+from rlbook_lib.exercises.chapters._draws import (
+    Generator,
+    discount,
+    floats,
+    numbers,
+    terminations,
+)
 from rlbook_lib.exercises.exercise import Exercise, Inputs, Known, Mistake
 from rlbook_lib.exercises.solutions import debugging as solutions
 
 
-def _steps(rng: Generator, any_ending: bool) -> Inputs:
+def _steps(rng: Generator, any_terminated: bool) -> Inputs:
     reward, next_value = floats(numbers(rng, 2, 4))
     return {
         "reward": reward,
         "next_value": next_value,
-        "terminated": tensor(endings(rng, 4, any_ending)),
+        "terminated": tensor(terminations(rng, 4, any_terminated)),
         "discount": floats(np.full(4, discount(rng))),
     }
 
@@ -37,23 +46,26 @@ TARGET = Exercise(
         )
     ],
     cases={
-        "no endings": partial(_steps, any_ending=False),
-        "endings": partial(_steps, any_ending=True),
+        "no endings": partial(_steps, any_terminated=False),
+        "endings": partial(_steps, any_terminated=True),
     },
     mistakes=[
         Mistake(
-            lambda r, v, ended, gamma: (r + gamma * v) * ~ended,
-            "An ending cancels what would follow, but its own reward was still earned.",
+            lambda r, v, term, gamma: (r + gamma * v) * ~term,
+            "Termination masks the next state's value, but the step's reward still counts.",
         ),
-        Mistake(lambda r, v, ended, gamma: r + gamma * v, "Nothing follows an ending."),
+        Mistake(
+            lambda r, v, term, gamma: r + gamma * v,
+            "A terminal state has value 0, so a terminating step must not bootstrap.",
+        ),
     ],
 )
 
 
-def _stopping(rng: Generator, terminates: bool, truncates: bool) -> Inputs:
+def _episode_ends(rng: Generator, terminates: bool, truncates: bool) -> Inputs:
     final, shown = numbers(rng, 2, 4, 2)
-    turn = rng.permutation(4)
-    flags = {"terminated": (turn == 0) & terminates, "truncated": (turn == 1) & truncates}
+    order = rng.permutation(4)
+    flags = {"terminated": (order == 0) & terminates, "truncated": (order == 1) & truncates}
     return {"final": final, "shown": shown, **flags}
 
 
@@ -72,30 +84,32 @@ NEXT_OBSERVATIONS = Exercise(
         )
     ],
     cases={
-        "an ending": partial(_stopping, terminates=True, truncates=False),
-        "a time limit": partial(_stopping, terminates=False, truncates=True),
-        "both in one batch": partial(_stopping, terminates=True, truncates=True),
+        "an ending": partial(_episode_ends, terminates=True, truncates=False),
+        "a time limit": partial(_episode_ends, terminates=False, truncates=True),
+        "both in one batch": partial(_episode_ends, terminates=True, truncates=True),
     },
     mistakes=[
         Mistake(
-            lambda final, shown, ended, cut: np.where(ended[:, None], final, shown),
-            "A time limit is followed by a reset too, and it is the one that bootstraps.",
+            lambda final, shown, term, trunc: np.where(term[:, None], final, shown),
+            "A truncation is followed by a reset too, and its target bootstraps from the final "
+            "observation.",
         ),
         Mistake(
-            lambda final, shown, ended, cut: np.where(cut[:, None], final, shown),
-            "That gives the right targets, but a wrong observation after an ending.",
+            lambda final, shown, term, trunc: np.where(trunc[:, None], final, shown),
+            "That gives the right targets, but stores the wrong next observation at a "
+            "termination.",
         ),
         Mistake(
-            lambda final, shown, ended, cut: final,
-            "Where the episode goes on, final may hold anything.",
+            lambda final, shown, term, trunc: final,
+            "Where the episode continues, `final` may hold anything. Use `shown` there.",
         ),
     ],
 )
 
 
-def _bounded(rng: Generator, lopsided: bool, beyond: bool = False) -> Inputs:
+def _bounded(rng: Generator, asymmetric: bool, beyond: bool = False) -> Inputs:
     high = numbers(rng, 3, low=1, high=5)
-    low = high - numbers(rng, 3, low=0.5, high=1.5) if lopsided else -high
+    low = high - numbers(rng, 3, low=0.5, high=1.5) if asymmetric else -high
     action = numbers(rng, 3, low=-0.9, high=0.9) + beyond * np.array([2, 0, -2])
     return {"action": action.round(2), "low": low.round(2), "high": high}
 
@@ -114,22 +128,22 @@ STRETCH = Exercise(
         )
     ],
     cases={
-        "even bounds": partial(_bounded, lopsided=False),
-        "lopsided bounds": partial(_bounded, lopsided=True),
-        "beyond ±1": partial(_bounded, lopsided=True, beyond=True),
+        "even bounds": partial(_bounded, asymmetric=False),
+        "lopsided bounds": partial(_bounded, asymmetric=True),
+        "beyond ±1": partial(_bounded, asymmetric=True, beyond=True),
     },
     mistakes=[
         Mistake(
             lambda a, low, high: low + a.clip(-1, 1) * (high - low) / 2,
-            "An action of 0 belongs at the middle of the bounds, and not at the low one.",
+            "An action of 0 must map to the midpoint of the bounds, not to the lower bound.",
         ),
         Mistake(
             lambda a, low, high: a.clip(-1, 1) * high,
-            "That is right only when low is minus high.",
+            "That is right only for symmetric bounds, where low = −high.",
         ),
         Mistake(
             lambda a, low, high: low + (a + 1) / 2 * (high - low),
-            "A sample can lie beyond ±1, so clip it.",
+            "A sampled action can lie outside [−1, 1], so clip it.",
         ),
     ],
 )

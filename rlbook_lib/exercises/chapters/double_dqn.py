@@ -1,4 +1,4 @@
-"""The checks of `double_dqn`."""
+"""The exercise checks for the chapter `double_dqn`."""
 
 from functools import partial
 
@@ -38,23 +38,25 @@ NEXT_VALUE = Exercise(
     mistakes=[
         Mistake(
             lambda online, target: target.amax(1),
-            "That is DQN: the target network both chooses and values.",
+            "That is DQN, in which the target network both selects and evaluates the action.",
         ),
         Mistake(
             lambda online, target: solutions.next_value(target, online),
-            "The jobs are swapped. The online network chooses, and the target values.",
+            "The roles are swapped. The online network selects the action, and the target "
+            "network evaluates it.",
         ),
         Mistake(
             lambda online, target: target[:, online.argmax(1)],
-            "That takes every row's choice from every row. Use gather, or index the rows too.",
+            "That indexes every row with every row's action. Use gather, or index the rows "
+            "too.",
         ),
     ],
 )
 
 
-def _samples(rng: Generator, folds: int, lead: float = 0) -> Inputs:
+def _samples(rng: Generator, folds: int, gap: float = 0) -> Inputs:
     samples = rng.normal(size=(folds, 3)).round(3)
-    samples[:, rng.integers(3)] += lead
+    samples[:, rng.integers(3)] += gap
     return {"samples": samples}
 
 
@@ -62,28 +64,28 @@ CROSS_VALIDATED_MAX = Exercise(
     id="double_dqn.cross_validated_max",
     solution=solutions.cross_validated_max,
     known=[
-        Known(  # Without each row in turn, the choices are actions 1, 0 and 0.
+        Known(  # Leaving out each row in turn, the selected actions are 1, 0 and 0.
             {"samples": np.array([[9.0, 1.0], [0.0, 2.0], [2.0, 3.0]])},
             1.0,
         )
     ],
     cases={
-        "one clear winner": partial(_samples, folds=4, lead=10),
+        "one clear winner": partial(_samples, folds=4, gap=10),
         "two rounds": partial(_samples, folds=2),
         "many rounds": partial(_samples, folds=5),
     },
     mistakes=[
         Mistake(
             lambda x: x.mean(0).max(),
-            "Each row takes part in choosing the action that it then values.",
+            "Each row helps to select the action that it then evaluates, so the bias remains.",
         ),
         Mistake(
             lambda x: x.max(1).mean(),
-            "Each row chooses for itself, which is the most biased of all.",
+            "Each row both selects and evaluates its own action, which maximises the bias.",
         ),
         Mistake(
             lambda x: ((x.sum(0) - x) / (len(x) - 1))[range(len(x)), x.argmax(1)].mean(),
-            "The other rows choose, and the row that was left out gives the value.",
+            "The other rows select the action, and the held-out row evaluates it.",
         ),
     ],
 )
@@ -109,7 +111,8 @@ MAXMIN_VALUE = Exercise(
         ),
         Mistake(
             lambda q: q.mean(0).amax(1),
-            "An average makes the errors smaller, but its maximum is still too high.",
+            "Averaging reduces the variance, but the maximum of the average still "
+            "overestimates.",
         ),
     ],
 )

@@ -1,4 +1,4 @@
-"""The checks of `dqn`."""
+"""The exercise checks for the chapter `dqn`."""
 
 from functools import partial
 
@@ -7,18 +7,24 @@ import torch
 from torch import Tensor, tensor
 
 from rlbook_lib import equations
-from rlbook_lib.exercises.chapters._draws import Generator, discount, endings, floats, numbers
+from rlbook_lib.exercises.chapters._draws import (
+    Generator,
+    discount,
+    floats,
+    numbers,
+    terminations,
+)
 from rlbook_lib.exercises.chapters.q_learning import NO_BOOTSTRAP
 from rlbook_lib.exercises.exercise import Exercise, Inputs, Known, Mistake
 from rlbook_lib.exercises.solutions import dqn as solutions
 
 
-def _target_inputs(rng: Generator, any_ending: bool = False, longest: int = 1) -> Inputs:
+def _target_inputs(rng: Generator, any_terminated: bool = False, longest: int = 1) -> Inputs:
     size = int(rng.integers(3, 6))
     return {
         "reward": floats(numbers(rng, size)),
         "next_value": floats(numbers(rng, size)),
-        "terminated": tensor(endings(rng, size, any_ending)),
+        "terminated": tensor(terminations(rng, size, any_terminated)),
         "discount": floats(discount(rng) ** rng.integers(1, longest + 1, size)),
     }
 
@@ -40,22 +46,22 @@ TD_TARGET = Exercise(
     ],
     cases={
         "no endings": _target_inputs,
-        "some endings": partial(_target_inputs, any_ending=True),
+        "some endings": partial(_target_inputs, any_terminated=True),
         "windows of different lengths": partial(_target_inputs, longest=5),
     },
     mistakes=[
         Mistake(lambda r, v, d, discount: r + discount * v, NO_BOOTSTRAP),
         Mistake(
             lambda r, v, d, discount: (r + discount * v) * ~d,
-            "An ending cancels the next value, but the last reward still counts.",
+            "Termination masks the next state's value, but the step's reward still counts.",
         ),
         Mistake(
             lambda r, v, d, discount: r + discount * v * d,
-            "The mask is inside out: bootstrap where `terminated` is False.",
+            "The mask is inverted: bootstrap where `terminated` is False.",
         ),
         Mistake(
             lambda r, v, d, discount: r + discount[0] * v * ~d,
-            "Each row has its own discount, because windows differ in length.",
+            "Each row has its own discount γᵏ, because the n-step windows differ in length.",
         ),
         Mistake(
             lambda r, v, d, discount: r[:, None] + discount * v * ~d,
@@ -65,9 +71,9 @@ TD_TARGET = Exercise(
 )
 
 
-def _masked_inputs(rng: Generator, centre: float = 5, game_over: bool = False) -> Inputs:
+def _masked_inputs(rng: Generator, centre: float = 5, terminates: bool = False) -> Inputs:
     size, actions = int(rng.integers(4, 6)), 3
-    terminated = endings(rng, size, game_over)
+    terminated = terminations(rng, size, terminates)
     legal = np.array([rng.permutation([True, False, row % 2 == 0]) for row in range(size)])
     return {
         "reward": floats(numbers(rng, size)),
@@ -96,7 +102,7 @@ MASKED_TARGET = Exercise(
     cases={
         "positive values": _masked_inputs,
         "negative values": partial(_masked_inputs, centre=-5000),
-        "endings with no legal action": partial(_masked_inputs, game_over=True),
+        "endings with no legal action": partial(_masked_inputs, terminates=True),
     },
     mistakes=[
         Mistake(
@@ -121,15 +127,15 @@ MASKED_TARGET = Exercise(
 )
 
 
-def _priority_inputs(rng: Generator, signed: bool = False, exact: bool = False) -> Inputs:
+def _priority_inputs(rng: Generator, signed: bool = False, zero_error: bool = False) -> Inputs:
     errors = numbers(rng, int(rng.integers(4, 7)), low=0.1)
     errors[::2] *= -1 if signed else 1
-    errors[1] *= not exact
+    errors[1] *= not zero_error
     return {
         "td_errors": floats(errors),
         "alpha": round(rng.uniform(0.4, 0.8), 2),
         "beta": round(rng.uniform(0.4, 0.9), 2),
-        "floor": round(rng.uniform(0.05, 0.2), 2) if exact else 0.0,
+        "floor": round(rng.uniform(0.05, 0.2), 2) if zero_error else 0.0,
     }
 
 
@@ -151,12 +157,12 @@ PRIORITIZED_REPLAY = Exercise(
     cases={
         "positive errors": _priority_inputs,
         "errors of both signs": partial(_priority_inputs, signed=True),
-        "an error of zero": partial(_priority_inputs, exact=True),
+        "an error of zero": partial(_priority_inputs, zero_error=True),
     },
     mistakes=[
         Mistake(
             lambda e, alpha, beta, floor: _weighted((e + floor) ** alpha, beta),
-            "A negative error is as surprising as a positive one. Use its size.",
+            "The priority depends on the magnitude of the TD error. Take its absolute value.",
         ),
         Mistake(
             lambda e, alpha, beta, floor: _weighted(e.abs() ** alpha + floor, beta),
@@ -164,11 +170,12 @@ PRIORITIZED_REPLAY = Exercise(
         ),
         Mistake(
             lambda e, alpha, beta, floor: _weighted((e.abs() + floor) ** alpha, -beta),
-            "The exponent is −β: what is drawn more often must count for less.",
+            "The exponent is −β: a transition that is sampled more often needs a smaller "
+            "importance-sampling weight.",
         ),
         Mistake(
             lambda e, alpha, beta, floor: _weighted((e.abs() + floor) ** alpha, beta, False),
-            "Divide the weights by the largest of them.",
+            "Normalise the importance-sampling weights by dividing by the largest.",
         ),
     ],
 )

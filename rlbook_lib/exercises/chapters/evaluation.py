@@ -1,4 +1,4 @@
-"""The checks of `evaluation`."""
+"""The exercise checks for the chapter `evaluation`."""
 
 from functools import partial
 from itertools import combinations
@@ -45,9 +45,9 @@ IMPROVEMENT = Exercise(
 )
 
 
-def _scored(rng: Generator, least: float, most: float) -> Inputs:
+def _scores(rng: Generator, lowest: float, highest: float) -> Inputs:
     low, width = numbers(rng, 2, low=-500, high=0).round(), numbers(rng, 2, low=50, high=400)
-    scores = low + width.round() * numbers(rng, 4, 2, low=least, high=most)
+    scores = low + width.round() * numbers(rng, 4, 2, low=lowest, high=highest)
     return {"scores": scores.round(), "low": low, "high": low + width.round()}
 
 
@@ -55,7 +55,7 @@ OPTIMALITY_GAP = Exercise(
     id="evaluation.optimality_gap",
     solution=solutions.optimality_gap,
     known=[
-        Known(  # Scaled, they are ½, 2, −½ and 1, so they fall short by ½, 0, 1½ and 0.
+        Known(  # The normalised scores are ½, 2, −½ and 1, so the gaps are ½, 0, 1½ and 0.
             {
                 "scores": np.array([[5.0, 0], [-5, -100]]),
                 "low": np.array([0.0, -200]),
@@ -65,22 +65,23 @@ OPTIMALITY_GAP = Exercise(
         )
     ],
     cases={
-        "between the references": partial(_scored, least=0, most=1),
-        "some above": partial(_scored, least=0.2, most=1.6),
-        "some below": partial(_scored, least=-1, most=1),
+        "between the references": partial(_scores, lowest=0, highest=1),
+        "some above": partial(_scores, lowest=0.2, highest=1.6),
+        "some below": partial(_scores, lowest=-1, highest=1),
     },
     mistakes=[
         Mistake(
             lambda x, low, high: max(np.mean((high - x) / (high - low)), 0),
-            "A run above 1 must not make up for one below. Clip each before the mean.",
+            "A normalised score above 1 must not offset one below 1. Clip each run's gap at 0 "
+            "before you take the mean.",
         ),
         Mistake(
             lambda x, low, high: np.clip((high - x) / (high - low), 0, 1).mean(),
-            "A run below the low reference falls short by more than 1.",
+            "A run below the low reference score has a gap above 1. Do not clip it at 1.",
         ),
         Mistake(
             lambda x, low, high: np.maximum(high - x, 0).mean(),
-            "Scale each task first, or the one with the largest numbers decides.",
+            "Normalise each task's scores first, or the task with the largest scale dominates.",
         ),
     ],
 )
@@ -91,8 +92,8 @@ def _groups(rng: Generator, first: int, second: int, ties: bool = False) -> Inpu
     return {"x": x.round(), "y": y.round()} if ties else {"x": x, "y": y}
 
 
-def _dealt(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The difference of the means for each way of dealing, beginning with the real one."""
+def _permuted_gaps(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The difference of means for every split into two groups, the observed split first."""
     pooled = np.concatenate([x, y])
     sums = np.sum(list(combinations(pooled, len(x))), axis=1)
     return sums / len(x) - (pooled.sum() - sums) / len(y)
@@ -101,7 +102,7 @@ def _dealt(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 PERMUTATION_TEST = Exercise(
     id="evaluation.permutation_test",
     solution=solutions.permutation_test,
-    known=[  # Of the six ways, ours and its mirror image have the widest gap.
+    known=[  # Of the six splits, the observed one and its reverse have the largest difference.
         Known({"x": np.array([3.0, 4]), "y": np.array([1.0, 2])}, 1 / 3)
     ],
     cases={
@@ -111,12 +112,14 @@ PERMUTATION_TEST = Exercise(
     },
     mistakes=[
         Mistake(
-            lambda x, y: np.mean(_dealt(x, y) >= _dealt(x, y)[0] - 1e-9),
-            "A gap in either direction counts, so compare absolute values.",
+            lambda x, y: np.mean(_permuted_gaps(x, y) >= _permuted_gaps(x, y)[0] - 1e-9),
+            "The test is two-sided, so compare the absolute values of the differences.",
         ),
         Mistake(
-            lambda x, y: np.mean(abs(_dealt(x, y)) > abs(_dealt(x, y)[0]) + 1e-9),
-            "A gap as large as ours counts too, so the answer is never 0.",
+            lambda x, y: np.mean(
+                abs(_permuted_gaps(x, y)) > abs(_permuted_gaps(x, y)[0]) + 1e-9
+            ),
+            "A difference equal to the observed one counts too, so the p-value is never 0.",
         ),
     ],
 )

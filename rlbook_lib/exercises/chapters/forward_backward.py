@@ -1,4 +1,4 @@
-"""The checks of `forward_backward`."""
+"""The exercise checks for the chapter `forward_backward`."""
 
 from functools import partial
 
@@ -12,9 +12,9 @@ from rlbook_lib.exercises.solutions import forward_backward as solutions
 _NAMES = ("F", "B_s", "B_x", "next_F", "target_B_x")
 
 
-def _batches(rng: Generator, size: int, width: int, ended: bool = False) -> Inputs:
+def _batches(rng: Generator, size: int, width: int, terminated: bool = False) -> Inputs:
     inputs = dict(zip(_NAMES, floats(numbers(rng, 5, size, width)), strict=True))
-    return inputs | {"next_F": inputs["next_F"] * (not ended)}
+    return inputs | {"next_F": inputs["next_F"] * (not terminated)}
 
 
 LOSS = Exercise(
@@ -36,22 +36,23 @@ LOSS = Exercise(
     cases={
         "one transition": partial(_batches, size=1, width=3),
         "a batch": partial(_batches, size=3, width=2),
-        "endings": partial(_batches, size=3, width=2, ended=True),
+        "endings": partial(_batches, size=3, width=2, terminated=True),
     },
     mistakes=[
         Mistake(
-            lambda F, s, x, ahead, old: solutions.fb_loss(F, x, x, ahead, old),
-            "The second term is the visit at time 0, so it uses B of the step's own state.",
+            lambda F, s, x, next_F, target_x: solutions.fb_loss(F, x, x, next_F, target_x),
+            "The second term accounts for the visit at time 0, so it uses B of the "
+            "transition's own state, `B_s`.",
         ),
         Mistake(
-            lambda F, s, x, ahead, old: solutions.fb_loss(F, s, x, ahead, x),
-            "The target takes B from the target network too.",
+            lambda F, s, x, next_F, target_x: solutions.fb_loss(F, s, x, next_F, x),
+            "The TD target uses the target network's B too: `target_B_x`.",
         ),
         Mistake(
-            lambda F, s, x, ahead, old: (
-                (F * x - ahead * old).sum(1).square().mean() / 2 - (F * s).sum(1).mean()
+            lambda F, s, x, next_F, target_x: (
+                (F * x - next_F * target_x).sum(1).square().mean() / 2 - (F * s).sum(1).mean()
             ),
-            "Pair every transition i with every state x_j, in a (B, B) table of errors.",
+            "Pair every transition i with every state x_j, in a (B, B) matrix of errors.",
         ),
     ],
 )
@@ -106,7 +107,8 @@ REGRESSED_TASK = Exercise(
     mistakes=[
         Mistake(
             lambda B, r, ridge: equations.task_vector(B, r),
-            "That is equation (4). A regression also solves with the matrix E[B Bᵀ].",
+            "That is equation (4). Regression also multiplies by the inverse of the "
+            "regularised matrix E[B Bᵀ].",
         ),
         Mistake(
             lambda B, r, ridge: solutions.regressed_task(B, r, ridge / len(B)),

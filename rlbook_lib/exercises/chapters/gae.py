@@ -1,4 +1,4 @@
-"""The checks of `gae`."""
+"""The exercise checks for the chapter `gae`."""
 
 from functools import partial
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from rlbook_lib import equations
 from rlbook_lib.exercises.chapters._draws import Generator, discount, numbers, rollout
-from rlbook_lib.exercises.chapters.a2c import LIMIT_IS_NO_ENDING, NEXT_EPISODE_LEAKS
+from rlbook_lib.exercises.chapters.a2c import NEXT_EPISODE_LEAKS, TRUNCATION_BOOTSTRAPS
 from rlbook_lib.exercises.exercise import Exercise, Inputs, Known, Mistake
 from rlbook_lib.exercises.solutions import gae as solutions
 
@@ -20,7 +20,7 @@ ADVANTAGES = Exercise(
     solution=solutions.advantages,
     practises=equations.gae,
     known=[
-        Known(  # The first environment goes on, the second is cut, and the third ends.
+        Known(  # The first environment continues, the second truncates, the third terminates.
             {
                 "reward": np.array([[1.0, 1.0, 1.0], [30.0, 100.0, 100.0]]),
                 "value": np.array([[2.0, 2.0, 2.0], [10.0, 0.0, 0.0]]),
@@ -41,16 +41,20 @@ ADVANTAGES = Exercise(
     },
     mistakes=[
         Mistake(
-            lambda r, v, w, d, cut, *rest: solutions.advantages(r, v, w, d | cut, cut, *rest),
-            LIMIT_IS_NO_ENDING,
+            lambda r, v, w, d, trunc, *rest: solutions.advantages(
+                r, v, w, d | trunc, trunc, *rest
+            ),
+            TRUNCATION_BOOTSTRAPS,
         ),
         Mistake(
-            lambda r, v, w, d, cut, *rest: solutions.advantages(r, v, w, d, d, *rest),
+            lambda r, v, w, d, trunc, *rest: solutions.advantages(r, v, w, d, d, *rest),
             NEXT_EPISODE_LEAKS,
         ),
         Mistake(
-            lambda r, v, w, d, cut, g, lam: solutions.advantages(r, v, w, d, cut, g, lam / g),
-            "Later TD errors fade by γλ for each step, and not by λ alone.",
+            lambda r, v, w, d, trunc, g, lam: solutions.advantages(
+                r, v, w, d, trunc, g, lam / g
+            ),
+            "Later TD errors are discounted by γλ per step, not by λ alone.",
         ),
         Mistake(
             lambda *inputs: solutions.advantages(*inputs) + inputs[1],
@@ -60,18 +64,18 @@ ADVANTAGES = Exercise(
 )
 
 
-def _stretch(rng: Generator, name: str, third: np.ndarray) -> Inputs:
-    arrays = {"reward": numbers(rng, 4), "value": numbers(rng, 5), name: third}
+def _trajectory(rng: Generator, name: str, extra: np.ndarray) -> Inputs:
+    arrays = {"reward": numbers(rng, 4), "value": numbers(rng, 5), name: extra}
     return {**arrays, "gamma": discount(rng), "gae_lambda": discount(rng)}
 
 
 def _durations(rng: Generator, low: int, high: int) -> Inputs:
-    return _stretch(rng, "duration", rng.permutation(np.linspace(low, high, 4).round()))
+    return _trajectory(rng, "duration", rng.permutation(np.linspace(low, high, 4).round()))
 
 
-def _summed(terms: np.ndarray, fade: np.ndarray) -> np.ndarray:
-    """x_t = terms_t + fade_t x_{t+1}."""
-    return np.linalg.solve(np.eye(len(terms)) - np.diag(fade[:-1], 1), terms)
+def _discounted_sums(terms: np.ndarray, decay: np.ndarray) -> np.ndarray:
+    """Solve the recursion x_t = terms_t + decay_t x_{t+1}."""
+    return np.linalg.solve(np.eye(len(terms)) - np.diag(decay[:-1], 1), terms)
 
 
 UNEVEN_STEPS = Exercise(
@@ -96,31 +100,31 @@ UNEVEN_STEPS = Exercise(
     },
     mistakes=[
         Mistake(
-            lambda r, v, k, g, lam: _summed(r + g * v[1:] - v[:-1], (g * lam) ** k),
+            lambda r, v, k, g, lam: _discounted_sums(r + g * v[1:] - v[:-1], (g * lam) ** k),
             "The next state is k ticks away, so its value is discounted by γᵏ.",
         ),
         Mistake(
-            lambda r, v, k, g, lam: _summed(r + g**k * v[1:] - v[:-1], g**k * lam),
-            "λ applies for each tick too: the sum fades by (γλ)ᵏ.",
+            lambda r, v, k, g, lam: _discounted_sums(r + g**k * v[1:] - v[:-1], g**k * lam),
+            "λ applies once per tick too: later TD errors are discounted by (γλ)ᵏ.",
         ),
         Mistake(
-            lambda r, v, k, g, lam: _summed(
+            lambda r, v, k, g, lam: _discounted_sums(
                 r + g**k * v[1:] - v[:-1], (g * lam) ** np.roll(k, -1)
             ),
-            "What lies between steps t and t + 1 is the duration of step t.",
+            "The time between steps t and t + 1 is the duration of step t, not of step t + 1.",
         ),
     ],
 )
 
 
 def _ratios(rng: Generator, low: float, high: float) -> Inputs:
-    return _stretch(rng, "ratio", numbers(rng, 4, low=low, high=high))
+    return _trajectory(rng, "ratio", numbers(rng, 4, low=low, high=high))
 
 
-def _corrected(
-    r: np.ndarray, v: np.ndarray, g: float, w: np.ndarray, fade: np.ndarray
+def _vtrace_targets(
+    r: np.ndarray, v: np.ndarray, g: float, w: np.ndarray, decay: np.ndarray
 ) -> np.ndarray:
-    return v[:-1] + _summed(w * (r + g * v[1:] - v[:-1]), fade)
+    return v[:-1] + _discounted_sums(w * (r + g * v[1:] - v[:-1]), decay)
 
 
 VTRACE = Exercise(
@@ -145,12 +149,13 @@ VTRACE = Exercise(
     },
     mistakes=[
         Mistake(
-            lambda r, v, w, g, lam: _corrected(r, v, g, w, g * lam * w),
-            "Cap each ratio at 1.",
+            lambda r, v, w, g, lam: _vtrace_targets(r, v, g, w, g * lam * w),
+            "Truncate each importance ratio at 1.",
         ),
         Mistake(
-            lambda r, v, w, g, lam: _corrected(r, v, g, w.clip(max=1), g * lam + 0 * w),
-            "The weight also fades every later error, since this action led to them.",
+            lambda r, v, w, g, lam: _vtrace_targets(r, v, g, w.clip(max=1), g * lam + 0 * w),
+            "The truncated ratio also multiplies every later TD error, because those depend on "
+            "this action.",
         ),
         Mistake(
             lambda r, v, *rest: solutions.vtrace(r, v, *rest) - v[:-1],

@@ -1,4 +1,4 @@
-"""The checks of `her`."""
+"""The exercise checks for the chapter `her`."""
 
 from functools import partial
 
@@ -12,7 +12,7 @@ from rlbook_lib.exercises.solutions import her as solutions
 
 def _steps(rng: Generator, strategy: str) -> Inputs:
     length = rng.integers(3, 12, 6)
-    noise = numbers(rng, 6, low=0, high=0.99) + 0.001  # never on the edge between two steps
+    noise = numbers(rng, 6, low=0, high=0.99) + 0.001  # never on a boundary between steps
     return {"t": rng.integers(length), "length": length, "noise": noise, "strategy": strategy}
 
 
@@ -37,7 +37,8 @@ HINDSIGHT_STEP = Exercise(
             lambda t, n, u, strategy: solutions.hindsight_step(
                 np.minimum(t + 1, n - 1), n, u, strategy
             ),
-            "The future includes step t itself: its outcome is the goal that it achieves.",
+            "The 'future' strategy includes step t itself, whose next state has an achieved "
+            "goal.",
         ),
         Mistake(
             lambda t, n, u, strategy: solutions.hindsight_step(t, n, u, strategy) + 1,
@@ -45,7 +46,7 @@ HINDSIGHT_STEP = Exercise(
         ),
         Mistake(
             lambda t, n, u, strategy: solutions.hindsight_step(0 * t, n, u, strategy),
-            "For 'future', draw only among the steps from t on.",
+            "For 'future', sample only from step t onwards.",
         ),
     ],
 )
@@ -63,7 +64,7 @@ RELABELLED_RETURN = Exercise(
     id="her.relabelled_return",
     solution=solutions.relabelled_return,
     known=[
-        Known(  # Two steps fail, at −1 and −½, and the third arrives.
+        Known(  # The discounted rewards are −1 and −½, and the third step reaches the goal.
             {
                 "achieved": np.array([[0.0], [1.0], [2.0], [3.0], [4.0]]),
                 "goal": np.array([3.0]),
@@ -84,11 +85,13 @@ RELABELLED_RETURN = Exercise(
             lambda x, g, e, tail, gamma: solutions.relabelled_return(
                 np.roll(x, 1, axis=0), g, e, tail, gamma
             ),
-            "A step is paid for where it arrives, so step t looks at achieved[t + 1].",
+            "A step's reward depends on the state that it reaches, so step t uses achieved[t + "
+            "1].",
         ),
         Mistake(
             lambda x, g, e, tail, gamma: solutions.relabelled_return(x, g, e, 0, gamma),
-            "An episode that never arrives was only cut short, so it bootstraps from tail.",
+            "An episode that never reaches the goal is truncated, so it bootstraps from "
+            "`tail`.",
         ),
         Mistake(
             lambda x, g, e, tail, gamma: (
@@ -97,7 +100,7 @@ RELABELLED_RETURN = Exercise(
                 )
                 + gamma ** (len(x) - 1) * tail
             ),
-            "The first arrival ends the episode. Nothing after it counts.",
+            "The episode terminates when it first reaches the goal. Later steps do not count.",
         ),
     ],
 )
@@ -126,11 +129,12 @@ CLIPPED_TARGET = Exercise(
     mistakes=[
         Mistake(
             lambda y, low, high, gamma: y.clip(low / (1 - gamma), high / (1 - gamma)),
-            "An episode may end after one step, so a single reward is a possible return too.",
+            "An episode may terminate after one step, so a single reward is a possible return "
+            "too.",
         ),
         Mistake(
             lambda y, low, high, gamma: y.clip(low, high),
-            "Those are the bounds of one reward. A return may add up many.",
+            "Those are the bounds of a single reward. A return is a discounted sum of many.",
         ),
     ],
 )

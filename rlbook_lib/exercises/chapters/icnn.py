@@ -1,4 +1,4 @@
-"""The checks of `icnn`."""
+"""The exercise checks for the chapter `icnn`."""
 
 from functools import partial
 
@@ -11,17 +11,19 @@ from rlbook_lib.exercises.exercise import Exercise, Inputs, Known, Mistake
 from rlbook_lib.exercises.solutions import icnn as solutions
 
 
-def _climb(rng: Generator, at_bound: bool = False, flat: bool = False) -> Inputs:
-    action, slope = numbers(rng, 4, 2, low=-0.9, high=0.9), numbers(rng, 4, 2)
+def _ascent_inputs(
+    rng: Generator, at_bound: bool = False, zero_gradient: bool = False
+) -> Inputs:
+    action, gradient = numbers(rng, 4, 2, low=-0.9, high=0.9), numbers(rng, 4, 2)
     if at_bound:
-        action[:, 0], slope[:, 0] = [1, -1, 1, -1], [2, -2, -2, 2]
-    slope[0] *= not flat
+        action[:, 0], gradient[:, 0] = [1, -1, 1, -1], [2, -2, -2, 2]
+    gradient[0] *= not zero_gradient
     size = round(rng.uniform(0.3, 0.9), 2)
-    return {"action": floats(action), "slope": floats(slope), "size": size, "bound": 1.0}
+    return {"action": floats(action), "slope": floats(gradient), "size": size, "bound": 1.0}
 
 
-def _unmasked(action: Tensor, slope: Tensor, size: float, bound: float) -> Tensor:
-    return solutions.projected_step(action, slope, size, 9).clamp(-bound, bound)
+def _unmasked(action: Tensor, gradient: Tensor, size: float, bound: float) -> Tensor:
+    return solutions.projected_step(action, gradient, size, 9).clamp(-bound, bound)
 
 
 PROJECTED_STEP = Exercise(
@@ -40,26 +42,31 @@ PROJECTED_STEP = Exercise(
         )
     ],
     cases={
-        "inside the box": _climb,
-        "at a bound": partial(_climb, at_bound=True),
-        "no slope": partial(_climb, flat=True),
+        "inside the box": _ascent_inputs,
+        "at a bound": partial(_ascent_inputs, at_bound=True),
+        "no slope": partial(_ascent_inputs, zero_gradient=True),
     },
     mistakes=[
         Mistake(
             lambda a, g, size, bound: (a + size * g).clamp(-bound, bound),
-            "Divide each row of the slope by its length, so that Q's units do not matter.",
+            "Divide each row of the gradient by its norm, so that the step does not depend on "
+            "the scale of Q.",
         ),
-        Mistake(_unmasked, "First drop the coordinates that push against a bound they are on."),
+        Mistake(
+            _unmasked,
+            "Before you normalise the gradient, set it to zero in the coordinates that are at "
+            "a bound and point outwards.",
+        ),
     ],
 )
 
 
-def _tangent(rng: Generator, size: int, cornered: bool = False) -> Inputs:
+def _tangent(rng: Generator, size: int, at_bound: bool = False) -> Inputs:
     action = numbers(rng, 3, size, low=-1, high=1)
-    slope = numbers(rng, 3, size)
-    if cornered:
-        action[:, 0] = np.sign(slope[:, 0])
-    return {"action": action, "slope": slope}
+    gradient = numbers(rng, 3, size)
+    if at_bound:
+        action[:, 0] = np.sign(gradient[:, 0])
+    return {"action": action, "slope": gradient}
 
 
 OPTIMALITY_GAP = Exercise(
@@ -74,16 +81,16 @@ OPTIMALITY_GAP = Exercise(
     cases={
         "one coordinate": partial(_tangent, size=1),
         "several": partial(_tangent, size=3),
-        "on a bound": partial(_tangent, size=2, cornered=True),
+        "on a bound": partial(_tangent, size=2, at_bound=True),
     },
     mistakes=[
         Mistake(
             lambda a, g: np.abs(g).sum(axis=1),
-            "The way to the best corner is measured from the action, and not from the centre.",
+            "Measure the displacement to the best corner from the action, not from the origin.",
         ),
         Mistake(
             lambda a, g: (g * (1 - a)).sum(axis=1),
-            "Where the slope is negative, the best corner is at −1.",
+            "Where the gradient is negative, the best corner is at −1.",
         ),
     ],
 )
@@ -99,7 +106,7 @@ def _with_matrix(v: np.ndarray, gap: np.ndarray, matrix: np.ndarray) -> np.ndarr
     return v - 0.5 * np.einsum("bi,bij,bj->b", gap, matrix, gap)
 
 
-def _lower(root: np.ndarray) -> np.ndarray:
+def _cholesky_factor(root: np.ndarray) -> np.ndarray:
     return np.tril(root, -1) + np.exp(root) * np.eye(root.shape[-1])
 
 
@@ -124,7 +131,7 @@ QUADRATIC_Q = Exercise(
     mistakes=[
         Mistake(
             lambda v, peak, root, a: _with_matrix(
-                v, a - peak, _lower(root).swapaxes(1, 2) @ _lower(root)
+                v, a - peak, _cholesky_factor(root).swapaxes(1, 2) @ _cholesky_factor(root)
             ),
             "The matrix is L Lᵀ, which is not Lᵀ L.",
         ),
@@ -132,7 +139,7 @@ QUADRATIC_Q = Exercise(
             lambda v, peak, root, a: _with_matrix(
                 v, a - peak, np.tril(root) @ np.tril(root).swapaxes(1, 2)
             ),
-            "The diagonal of L is the exponential of root's.",
+            "The diagonal of L is the exponential of the diagonal of `root`.",
         ),
     ],
 )

@@ -1,4 +1,4 @@
-"""The checks of `mbpa`."""
+"""The exercise checks for the chapter `mbpa`."""
 
 import math
 from functools import partial
@@ -43,7 +43,7 @@ NEIGHBOUR_LOSS = Exercise(
     mistakes=[
         Mistake(
             lambda z, y, c: solutions.neighbour_loss(z, y, torch.ones_like(c) / c.shape[1]),
-            "Weigh each neighbour's loss by its closeness.",
+            "Multiply each neighbour's loss by its entry of `weights`.",
         ),
         Mistake(
             lambda z, y, c: solutions.neighbour_loss(z, y, c) / c.shape[1],
@@ -67,7 +67,7 @@ LOCAL_LINE = Exercise(
     id="mbpa.local_line",
     solution=solutions.local_line,
     known=[
-        Known(  # The neighbour asks for 8, and the prior for 0. It says nothing of the other.
+        Known(  # Weight 0 is (1 · 8 + 3 · 0) / (1 + 3). Weight 1 stays at its prior mean.
             {
                 "keys": np.array([[1.0, 0.0]]),
                 "y": np.array([8.0]),
@@ -89,19 +89,19 @@ LOCAL_LINE = Exercise(
         ),
         Mistake(
             lambda x, y, c, theta, pull: solutions.local_line(x, y, c**2, theta, pull),
-            "Each weight multiplies a squared error once.",
+            "Each neighbour's weight multiplies its squared error. Do not square the weight.",
         ),
     ],
 )
 
 
 def _memory(rng: Generator, counts: list[int], new: int) -> Inputs:
-    names = rng.permutation(len(counts) + 1)
-    labels = rng.permutation(np.repeat(names[:-1], counts))
+    classes = rng.permutation(len(counts) + 1)
+    labels = rng.permutation(np.repeat(classes[:-1], counts))
     return {
         "labels": labels,
         "written": rng.permutation(len(labels)),
-        "new_label": int(names[new]),
+        "new_label": int(classes[new]),
     }
 
 
@@ -109,7 +109,7 @@ BALANCED_SLOT = Exercise(
     id="mbpa.balanced_slot",
     solution=solutions.balanced_slot,
     known=[
-        Known(  # With the new one, label 1 has three entries. Its older one is in slot 3.
+        Known(  # Counting the new example, label 1 has three. Its oldest entry is in slot 3.
             {
                 "labels": np.array([0, 1, 0, 1, 2]),
                 "written": np.array([1, 9, 2, 5, 0]),
@@ -124,7 +124,10 @@ BALANCED_SLOT = Exercise(
         "the newcomer tips the balance": partial(_memory, counts=[4, 4, 4], new=0),
     },
     mistakes=[
-        Mistake(lambda labels, written, new: written.argmin(), "That may evict a rare label."),
+        Mistake(
+            lambda labels, written, new: written.argmin(),
+            "That evicts the oldest entry overall, which may have a rare label.",
+        ),
         Mistake(
             lambda labels, written, new: solutions.balanced_slot(labels, written, 99),
             "Count the new example with its label before you choose.",

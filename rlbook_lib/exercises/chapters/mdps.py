@@ -1,4 +1,4 @@
-"""The checks of `mdps`."""
+"""The exercise checks for the chapter `mdps`."""
 
 from functools import partial
 from typing import Any
@@ -10,23 +10,23 @@ from rlbook_lib.exercises.chapters._draws import Generator, discount, numbers
 from rlbook_lib.exercises.exercise import Exercise, Inputs, Known, Mistake
 from rlbook_lib.exercises.solutions import mdps as solutions
 
-# Action 0 stays and action 1 changes state. Staying pays 1 in state 0, and 4 in state 1.
+# Action 0 stays and action 1 changes state. Staying has reward 1 in state 0 and 4 in state 1.
 TWO_STATES = {
     "P": np.array([[[1.0, 0.0], [0.0, 1.0]], [[0.0, 1.0], [1.0, 0.0]]]),
     "r": np.array([[1.0, 0.0], [4.0, 0.0]]),
 }
 
 
-def _model(rng: Generator, survival: float = 1.0, highest: float = 3) -> Inputs:
+def _model(rng: Generator, continuation: float = 1.0, highest: float = 3) -> Inputs:
     states, actions = int(rng.integers(4, 6)), int(rng.integers(2, 4))
     P = rng.multinomial(10, np.full(states, 1 / states), (states, actions)) / 10
-    # The irrational part keeps two actions from tying, which would leave the best one open.
+    # An irrational offset prevents ties, which would make the optimal action ambiguous.
     r = numbers(rng, states, actions, low=highest - 6, high=highest)
-    return {"P": survival * P, "r": r + np.arange(actions) * np.pi / 1000}
+    return {"P": continuation * P, "r": r + np.arange(actions) * np.pi / 1000}
 
 
-def _backup_inputs(rng: Generator, survival: float = 1.0, highest: float = 3) -> Inputs:
-    model = _model(rng, survival, highest)
+def _backup_inputs(rng: Generator, continuation: float = 1.0, highest: float = 3) -> Inputs:
+    model = _model(rng, continuation, highest)
     V = numbers(rng, len(model["P"]), low=highest - 6, high=highest)
     return {**model, "V": V, "gamma": discount(rng)}
 
@@ -39,17 +39,19 @@ OPTIMALITY_BACKUP = Exercise(
     cases={
         "random models": _backup_inputs,
         "negative values": partial(_backup_inputs, highest=-1),
-        "episodes that can end": partial(_backup_inputs, survival=0.5),
+        "episodes that can end": partial(_backup_inputs, continuation=0.5),
     },
     mistakes=[
         Mistake(lambda P, r, V, gamma: (r + P @ V).max(1), "The next value is not discounted."),
         Mistake(
             lambda P, r, V, gamma: (r + gamma * P @ V).mean(1),
-            "That averages over actions, which evaluates the random policy. Take the best one.",
+            "That averages over actions, which evaluates the uniform random policy. Take the "
+            "maximum.",
         ),
         Mistake(
             lambda P, r, V, gamma: r.max(1) + gamma * (P @ V).max(1),
-            "One action earns the reward and makes the move. Add first, then take one maximum.",
+            "The same action determines both the reward and the transition. Add the two terms "
+            "first, then take one maximum.",
         ),
         Mistake(
             lambda P, r, V, gamma: (r + gamma * P @ V).max(0),
@@ -130,7 +132,7 @@ def _by_steps_left(*inputs: Any) -> tuple[np.ndarray, np.ndarray]:
     return values[::-1], actions[::-1]
 
 
-def _looking_at_today(
+def _greedy_for_same_step(
     P: np.ndarray, r: np.ndarray, final_value: np.ndarray, gamma: float, horizon: int
 ) -> tuple[np.ndarray, np.ndarray]:
     values, _ = solutions.finite_horizon(P, r, final_value, gamma, horizon)
@@ -152,9 +154,12 @@ FINITE_HORIZON = Exercise(
         "several steps, with final values": partial(_horizon_inputs, horizon=3, final_scale=5),
     },
     mistakes=[
-        Mistake(_by_steps_left, "The rows are back to front. Row t is time t, not steps left."),
         Mistake(
-            _looking_at_today,
+            _by_steps_left,
+            "The rows are reversed. Row t is for time t, not for t steps remaining.",
+        ),
+        Mistake(
+            _greedy_for_same_step,
             "The action at time t should be greedy for the values at t + 1, not those at t.",
         ),
         Mistake(

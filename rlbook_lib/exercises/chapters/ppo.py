@@ -1,4 +1,4 @@
-"""The checks of `ppo`."""
+"""The exercise checks for the chapter `ppo`."""
 
 from functools import partial
 
@@ -15,8 +15,8 @@ def _clip_range(rng: Generator) -> float:
     return round(rng.uniform(0.15, 0.3), 2)
 
 
-def _ratios(rng: Generator, sign: int, spread: float = 0.6, highest: float = 0) -> Inputs:
-    ratio = rng.permutation([1 - spread, 1, 1 + spread, max(highest, 1)])
+def _ratios(rng: Generator, sign: int, deviation: float = 0.6, highest: float = 0) -> Inputs:
+    ratio = rng.permutation([1 - deviation, 1, 1 + deviation, max(highest, 1)])
     return {
         "ratio": floats(ratio + numbers(rng, 4, low=-0.05, high=0.05)),
         "advantage": floats(sign * numbers(rng, 4, low=0.5)),
@@ -24,9 +24,9 @@ def _ratios(rng: Generator, sign: int, spread: float = 0.6, highest: float = 0) 
     }
 
 
-def _log_probs(rng: Generator, sign: int, spread: float = 0.6) -> Inputs:
-    drawn, old = _ratios(rng, sign, spread), floats(numbers(rng, 4, high=-1))
-    return {"log_prob": old + drawn.pop("ratio").log(), "old_log_prob": old, **drawn}
+def _log_probs(rng: Generator, sign: int, deviation: float = 0.6) -> Inputs:
+    inputs, old = _ratios(rng, sign, deviation), floats(numbers(rng, 4, high=-1))
+    return {"log_prob": old + inputs.pop("ratio").log(), "old_log_prob": old, **inputs}
 
 
 def _clip(ratio: Tensor, clip_range: float) -> Tensor:
@@ -49,7 +49,7 @@ CLIPPED_SURROGATE = Exercise(
         )
     ],
     cases={
-        "inside the range": partial(_log_probs, sign=1, spread=0.05),
+        "inside the range": partial(_log_probs, sign=1, deviation=0.05),
         "positive advantages": partial(_log_probs, sign=1),
         "negative advantages": partial(_log_probs, sign=-1),
     },
@@ -60,7 +60,8 @@ CLIPPED_SURROGATE = Exercise(
         ),
         Mistake(
             lambda new, old, a, c: (_clip((new - old).exp(), c) * a).mean(),
-            "Take the minimum with the unclipped term, so that a wrong move is undone.",
+            "Take the minimum with the unclipped term, so that a ratio that has moved in the "
+            "wrong direction still has a gradient.",
         ),
         Mistake(
             lambda new, old, a, c: ((new - old).exp().clamp(max=1 + c) * a).mean(),
@@ -68,7 +69,7 @@ CLIPPED_SURROGATE = Exercise(
         ),
         Mistake(
             lambda new, old, a, c: solutions.clipped_surrogate(old, new, a, c),
-            "The ratio is upside down. It is the new probability over the old.",
+            "The ratio is inverted. It is the new probability divided by the old one.",
         ),
     ],
 )
@@ -100,27 +101,28 @@ DUAL_CLIP = Exercise(
     mistakes=[
         Mistake(
             lambda w, a, c, limit: solutions.dual_clip(w, a, c, torch.inf),
-            "That is PPO's own term. It still falls without limit.",
+            "That is PPO's clipped term, which is unbounded below for a negative advantage.",
         ),
         Mistake(
             lambda w, a, c, limit: solutions.dual_clip(w, a, c, limit).maximum(limit * a),
-            "The floor is for negative advantages only.",
+            "The lower bound applies only to negative advantages.",
         ),
         Mistake(
             lambda w, a, c, limit: _clip(w, c) * a,
-            "Between 1 + ε and the limit, a bad action's term must keep its slope.",
+            "For a negative advantage and a ratio between 1 + ε and the limit, the term is not "
+            "clipped, so it keeps its gradient.",
         ),
     ],
 )
 
 
-def _values(rng: Generator, move: float) -> Inputs:
-    """A positive `move` is towards the target."""
-    old, side = numbers(rng, 3), rng.choice([-1, 1], 3)
+def _values(rng: Generator, change: float) -> Inputs:
+    """A positive `change` moves the value towards the target."""
+    old, direction = numbers(rng, 3), rng.choice([-1, 1], 3)
     return {
-        "value": floats(old + side * move),
+        "value": floats(old + direction * change),
         "old_value": floats(old),
-        "target": floats(old + side * numbers(rng, 3, low=1.5)),
+        "target": floats(old + direction * numbers(rng, 3, low=1.5)),
         "clip_range": _clip_range(rng),
     }
 
@@ -140,14 +142,15 @@ CLIPPED_VALUE_LOSS = Exercise(
         )
     ],
     cases={
-        "a small move": partial(_values, move=0.1),
-        "far towards the target": partial(_values, move=1),
-        "far from the target": partial(_values, move=-1),
+        "a small move": partial(_values, change=0.1),
+        "far towards the target": partial(_values, change=1),
+        "far from the target": partial(_values, change=-1),
     },
     mistakes=[
         Mistake(
             lambda v, old, y, c: 0.5 * (v.clamp(old - c, old + c) - y).square().mean(),
-            "A move away from the target must count in full. Take the larger error.",
+            "A value that moves away from the target is not clipped. Take the larger of the "
+            "clipped and unclipped squared errors.",
         ),
         Mistake(
             lambda *inputs: 2 * solutions.clipped_value_loss(*inputs),

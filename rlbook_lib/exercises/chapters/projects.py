@@ -1,4 +1,4 @@
-"""The checks of the two projects, which train the student's agent on probe environments."""
+"""The checks for the two projects, which train the student's agent on probe environments."""
 
 from functools import partial
 from typing import Any
@@ -9,17 +9,17 @@ import torch
 
 from rlbook_lib import equations
 from rlbook_lib.core.runtime import torch_threads
-from rlbook_lib.envs.probe import ENDING
+from rlbook_lib.envs.probe import TERMINAL
 from rlbook_lib.exercises.chapters._draws import Generator
 from rlbook_lib.exercises.exercise import Exercise, Function, Inputs, Known, Probing
 from rlbook_lib.exercises.solutions import dqn_project, ppo_project
 
 DQN_STEPS, PPO_STEPS = 2000, 8192
-STOP = [ENDING, ENDING]
+TERMINATE = [TERMINAL, TERMINAL]
 
 
 def _probe(rng: Generator, reward: Any, following: Any, time_limit: int = 10) -> Inputs:
-    """The two actions trade places at random, so that neither is always the better."""
+    """Swap each state's two actions at random, so that neither is always the optimal one."""
     order = np.array([rng.permutation(2) for _ in reward])
     return {
         "reward": np.take_along_axis(np.array(reward, float).round(2), order, axis=1),
@@ -31,62 +31,72 @@ def _probe(rng: Generator, reward: Any, following: Any, time_limit: int = 10) ->
 
 
 def _one_step(rng: Generator) -> Inputs:
-    paid = rng.permutation([1, -1]) * rng.uniform(0.8, 2, 2)
-    return _probe(rng, np.c_[paid, paid], [STOP, STOP])
+    reward = rng.permutation([1, -1]) * rng.uniform(0.8, 2, 2)
+    return _probe(rng, np.c_[reward, reward], [TERMINATE, TERMINATE])
 
 
-def _corridor(rng: Generator) -> Inputs:
-    paid = rng.choice([1, -1]) * rng.uniform(1.2, 2)
-    return _probe(rng, [[0, 0], [0, 0], [paid, paid]], [[1, 1], [2, 2], STOP])
+def _delayed_reward(rng: Generator) -> Inputs:
+    reward = rng.choice([1, -1]) * rng.uniform(1.2, 2)
+    return _probe(rng, [[0, 0], [0, 0], [reward, reward]], [[1, 1], [2, 2], TERMINATE])
 
 
-def _endless(rng: Generator) -> Inputs:
-    first, ever_after = rng.choice([1, -1]) * rng.uniform(0.7, 1, 2) * [-1, 1]
-    return _probe(rng, [[first] * 2, [ever_after] * 2], [[1, 1], [1, 1]], time_limit=2)
+def _continuing(rng: Generator) -> Inputs:
+    first, later = rng.choice([1, -1]) * rng.uniform(0.7, 1, 2) * [-1, 1]
+    return _probe(rng, [[first] * 2, [later] * 2], [[1, 1], [1, 1]], time_limit=2)
 
 
 def _choice(rng: Generator) -> Inputs:
     best = rng.uniform(-1, 1.5, 3)
-    return _probe(rng, np.c_[best, best - rng.uniform(0.8, 1.2, 3)], [STOP] * 3)
+    return _probe(rng, np.c_[best, best - rng.uniform(0.8, 1.2, 3)], [TERMINATE] * 3)
 
 
-def _patience(rng: Generator) -> Inputs:
+def _delayed_choice(rng: Generator) -> Inputs:
     now, later = rng.uniform(0.1, 0.2), rng.uniform(1.6, 2)
-    return _probe(rng, [[now, 0], [later, later - 1]], [[ENDING, 1], STOP])
+    return _probe(rng, [[now, 0], [later, later - 1]], [[TERMINAL, 1], TERMINATE])
 
 
 CASES = {
     "one step": _one_step,
-    "a delayed reward": _corridor,
-    "a time limit": _endless,
+    "a delayed reward": _delayed_reward,
+    "a time limit": _continuing,
     "a choice": _choice,
-    "a choice that pays later": _patience,
+    "a choice that pays later": _delayed_choice,
 }
 ADVICE = {
-    "known answers": "This is one state and one step, so the value is the reward. Does the "
-    "optimiser step, on a loss whose two sides have the same shape? Does an ending stop the "
-    "bootstrap?",
+    "known answers": (
+        "There is one state and one step, so the value is the reward. Is optimizer.step() "
+        "called? Do the prediction and the target have the same shape? Is the next state's "
+        "value masked at termination?"
+    ),
     "one step": "The value must depend on the observation. Is each reward stored with the "
     "observation from before its step?",
-    "a delayed reward": "Value must flow back through the next observation, times γ. If there "
-    "is a target network, is it ever copied?",
-    "a time limit": "A truncated step must bootstrap, and from its own last observation, not "
-    "from the first one of the next episode.",
-    "a choice": "Each update must concern the action that was taken, every action must be "
-    "tried, and the better one must gain.",
-    "a choice that pays later": "The first choice must be judged by the best that can follow "
-    "it, and not by its own reward.",
+    "a delayed reward": (
+        "The reward must propagate back through the next state's value, discounted by γ. If "
+        "there is a target network, is it ever updated?"
+    ),
+    "a time limit": (
+        "A truncated step must bootstrap from its own final observation, not from the first "
+        "observation of the next episode."
+    ),
+    "a choice": (
+        "Each update must apply to the action that was taken, the agent must explore every "
+        "action, and the update must favour the better one."
+    ),
+    "a choice that pays later": (
+        "The first action's value must include the best value of the next state, and not only "
+        "the immediate reward."
+    ),
 }
 ONE_STATE = {
     "reward": np.array([[1.0, 1.0]]),
-    "following": np.array([STOP]),
+    "following": np.array([TERMINATE]),
     "time_limit": 10,
     "gamma": 0.5,
     "seed": 0,
 }
 
 
-def _best_q(
+def _optimal_q(
     reward: np.ndarray, following: np.ndarray, time_limit: int, gamma: float, seed: int
 ) -> np.ndarray:
     P = (following[..., None] == np.arange(len(reward))).astype(float)
@@ -95,12 +105,13 @@ def _best_q(
     )
 
 
-def _best_values_and_policy(*probe: Any) -> tuple[np.ndarray, np.ndarray]:
-    q = _best_q(*probe)
-    return q.max(axis=1), _where_it_matters(np.eye(2)[q.argmax(axis=1)], q)
+def _optimal_values_and_policy(*probe: Any) -> tuple[np.ndarray, np.ndarray]:
+    q = _optimal_q(*probe)
+    return q.max(axis=1), _without_ties(np.eye(2)[q.argmax(axis=1)], q)
 
 
-def _where_it_matters(policy: np.ndarray, q: np.ndarray) -> np.ndarray:
+def _without_ties(policy: np.ndarray, q: np.ndarray) -> np.ndarray:
+    """The policy's rows for the states in which one action is clearly better."""
     return policy[np.ptp(q, axis=1) > 0.1]
 
 
@@ -113,7 +124,7 @@ def _train(
     gamma: float,
     seed: int,
 ) -> Any:
-    """What the trained function says about every state; None if none was returned."""
+    """Train, then evaluate the returned function on every state. None if none is returned."""
     make = partial(gym.make, "rlbook/Probe-v0", max_episode_steps=time_limit)
     env = make(reward=reward, following=following)
     env.reset(seed=seed)
@@ -131,12 +142,12 @@ def _run_dqn(train: Function, *probe: Any) -> np.ndarray | None:
 
 
 def _run_ppo(train: Function, *probe: Any) -> tuple[np.ndarray, np.ndarray] | None:
-    if (both := _train(train, PPO_STEPS, *probe)) is None:
+    if (outputs := _train(train, PPO_STEPS, *probe)) is None:
         return None
-    policy, value = (torch.as_tensor(each).numpy(force=True) for each in both)
-    if policy.shape != (q := _best_q(*probe)).shape:
-        raise ValueError(f"The probabilities come first, with the shape {q.shape}.")
-    return value, _where_it_matters(policy, q)
+    policy, value = (torch.as_tensor(each).numpy(force=True) for each in outputs)
+    if policy.shape != (q := _optimal_q(*probe)).shape:
+        raise ValueError(f"Return the action probabilities first, with the shape {q.shape}.")
+    return value, _without_ties(policy, q)
 
 
 ARGUMENTS = ("env", "gamma", "steps", "seed")
@@ -147,7 +158,7 @@ EXERCISES = [
         known=[Known(ONE_STATE, np.array([[1.0, 1.0]]))],
         cases=CASES,
         mistakes=(),
-        probing=Probing(ARGUMENTS, _run_dqn, _best_q, 0.15, ADVICE),
+        probing=Probing(ARGUMENTS, _run_dqn, _optimal_q, 0.15, ADVICE),
     ),
     Exercise(
         id="ppo_project.train",
@@ -155,6 +166,6 @@ EXERCISES = [
         known=[Known(ONE_STATE, (np.array([1.0]), np.zeros((0, 2))))],
         cases=CASES,
         mistakes=(),
-        probing=Probing(ARGUMENTS, _run_ppo, _best_values_and_policy, 0.15, ADVICE),
+        probing=Probing(ARGUMENTS, _run_ppo, _optimal_values_and_policy, 0.15, ADVICE),
     ),
 ]

@@ -1,4 +1,4 @@
-"""The checks of `q_learning`."""
+"""The exercise checks for the chapter `q_learning`."""
 
 from functools import partial
 from typing import Any
@@ -6,19 +6,21 @@ from typing import Any
 import numpy as np
 
 from rlbook_lib import equations
-from rlbook_lib.exercises.chapters._draws import Generator, discount, endings, numbers
+from rlbook_lib.exercises.chapters._draws import Generator, discount, numbers, terminations
 from rlbook_lib.exercises.exercise import Exercise, Inputs, Known, Mistake
 from rlbook_lib.exercises.solutions import q_learning as solutions
 
-NO_BOOTSTRAP = "After a step that terminated, nothing more is earned: the target is the reward."
+NO_BOOTSTRAP = (
+    "After a step that terminated there are no more rewards, so the target is the reward alone."
+)
 
 
-def _batch(rng: Generator, any_ending: bool = False, centre: float = 0) -> Inputs:
+def _batch(rng: Generator, any_terminated: bool = False, centre: float = 0) -> Inputs:
     size, actions = int(rng.integers(4, 6)), int(rng.integers(2, 4))
     return {
         "reward": numbers(rng, size),
         "next_q": centre + numbers(rng, size, actions),
-        "terminated": endings(rng, size, any_ending),
+        "terminated": terminations(rng, size, any_terminated),
         "gamma": discount(rng),
     }
 
@@ -41,17 +43,17 @@ TARGET = Exercise(
     cases={
         "no endings": _batch,
         "negative values": partial(_batch, centre=-10),
-        "some endings": partial(_batch, any_ending=True),
+        "some endings": partial(_batch, any_terminated=True),
     },
     mistakes=[
         Mistake(lambda r, q, d, gamma: r + gamma * q.max(1), NO_BOOTSTRAP),
         Mistake(
             lambda r, q, d, gamma: (r + gamma * q.max(1)) * ~d,
-            "An ending cancels the next value, but the last reward still counts.",
+            "Termination masks the next state's value, but the step's reward still counts.",
         ),
         Mistake(
             lambda r, q, d, gamma: r + gamma * q.max(1) * d,
-            "The mask is inside out: bootstrap where `terminated` is False.",
+            "The mask is inverted: bootstrap where `terminated` is False.",
         ),
         Mistake(
             lambda r, q, d, gamma: r + gamma * q.max() * ~d,
@@ -59,15 +61,15 @@ TARGET = Exercise(
         ),
         Mistake(
             lambda r, q, d, gamma: r + gamma * q.argmax(1) * ~d,
-            "argmax gives the best action's number. The target needs its value.",
+            "argmax gives the index of the greedy action. The target needs its value.",
         ),
         Mistake(lambda r, q, d, gamma: r + q.max(1) * ~d, "The next value is not discounted."),
     ],
 )
 
 
-def _softmax_batch(rng: Generator, any_ending: bool = False) -> Inputs:
-    return {**_batch(rng, any_ending), "temperature": round(rng.uniform(0.3, 0.8), 2)}
+def _softmax_batch(rng: Generator, any_terminated: bool = False) -> Inputs:
+    return {**_batch(rng, any_terminated), "temperature": round(rng.uniform(0.3, 0.8), 2)}
 
 
 def _extreme_batch(rng: Generator) -> Inputs:
@@ -98,7 +100,7 @@ EXPECTED_SARSA = Exercise(
     ],
     cases={
         "no endings": _softmax_batch,
-        "some endings": partial(_softmax_batch, any_ending=True),
+        "some endings": partial(_softmax_batch, any_terminated=True),
         "values far from zero": _extreme_batch,
     },
     mistakes=[
@@ -113,7 +115,7 @@ EXPECTED_SARSA = Exercise(
         ),
         Mistake(
             lambda r, q, d, gamma, T: solutions.expected_sarsa(r, q, d, gamma, 1 / T),
-            "Divide the values by the temperature: a high one makes the policy more even.",
+            "Divide the values by the temperature: a higher one makes the policy more uniform.",
         ),
         Mistake(
             lambda r, q, d, gamma, T: solutions.target(r, q, d, gamma),
@@ -184,7 +186,7 @@ BACKWARD_REPLAY = Exercise(
         Mistake(partial(_replay_with_flag, False), NO_BOOTSTRAP),
         Mistake(
             partial(_replay_with_flag, True),
-            "An episode cut by a time limit has not ended: its last step still bootstraps.",
+            "A truncated episode has not terminated, so its last step still bootstraps.",
         ),
         Mistake(
             lambda q, s, a, r, d, alpha, gamma: solutions.backward_replay(

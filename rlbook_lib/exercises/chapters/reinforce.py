@@ -1,4 +1,4 @@
-"""The checks of `reinforce`."""
+"""The exercise checks for the chapter `reinforce`."""
 
 from functools import partial
 
@@ -46,7 +46,7 @@ REWARD_TO_GO = Exercise(
         ),
         Mistake(
             lambda r, last, gamma: solutions.reward_to_go(r, np.roll(last, -1), gamma),
-            "The sum stops one step early. `last[t]` cuts between steps t and t + 1.",
+            "The sum stops one step early. `last[t]` means that step t is its episode's last.",
         ),
         Mistake(
             lambda r, last, gamma: solutions.reward_to_go(r, last, 1.0),
@@ -76,7 +76,7 @@ LEAVE_ONE_OUT = Exercise(
         ),
         Mistake(
             lambda g: g - (g.sum() - g) / (g.size - 1),
-            "Average within each row only. Other starts have other values.",
+            "Average within each row only. Different start states have different values.",
         ),
         Mistake(
             lambda g: g - (g.sum(axis=1, keepdims=True) - g) / (g.shape[1] - 1),
@@ -95,10 +95,15 @@ def _samples(rng: Generator, size: int = 1, unit: bool = False) -> Inputs:
     }
 
 
-def _rescaled(mean_by: float, spread_by: float, shift: float, *inputs: np.ndarray) -> tuple:
-    """The right answer, with each part multiplied by a power of σ, and the second shifted."""
-    (by_mean, by_spread), std = solutions.gaussian_gradient(*inputs), np.exp(inputs[1])
-    return by_mean * std**mean_by, by_spread * std**spread_by + shift * inputs[3].mean()
+def _rescaled(mean_power: float, std_power: float, shift: float, *inputs: np.ndarray) -> tuple:
+    """The correct gradients, each multiplied by a power of σ, with the second one shifted."""
+    (mean_gradient, log_std_gradient), std = (
+        solutions.gaussian_gradient(*inputs),
+        np.exp(inputs[1]),
+    )
+    return mean_gradient * std**mean_power, log_std_gradient * std**std_power + shift * inputs[
+        3
+    ].mean()
 
 
 GAUSSIAN_GRADIENT = Exercise(
@@ -121,11 +126,14 @@ GAUSSIAN_GRADIENT = Exercise(
         "several coordinates": partial(_samples, size=3),
     },
     mistakes=[
-        Mistake(partial(_rescaled, 1, 0, 0), "The slope in μ is (a − μ) / σ², not over σ."),
-        Mistake(partial(_rescaled, 0, -1, 0), "Differentiate in log σ, and not in σ."),
+        Mistake(
+            partial(_rescaled, 1, 0, 0),
+            "The gradient with respect to μ is (a − μ) / σ², not (a − μ) / σ.",
+        ),
+        Mistake(partial(_rescaled, 0, -1, 0), "Differentiate with respect to log σ, not σ."),
         Mistake(
             partial(_rescaled, 0, 0, 1),
-            "The density's normalising term, −log σ, has a slope too.",
+            "The log-density's normalising term, −log σ, has a gradient too.",
         ),
     ],
 )

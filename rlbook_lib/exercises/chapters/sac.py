@@ -1,4 +1,4 @@
-"""The checks of `sac`."""
+"""The exercise checks for the chapter `sac`."""
 
 import math
 from functools import partial
@@ -19,8 +19,8 @@ def _squashed(rng: Generator, size: int = 1, centre: float = 0) -> Inputs:
     return {"mean": mean, "log_std": log_std, "u": mean + offset}
 
 
-def _corrected(mean: Tensor, log_std: Tensor, u: Tensor, slope: Tensor) -> Tensor:
-    return equations.gaussian_log_prob(mean, log_std, u) - slope.log().sum(dim=1)
+def _corrected(mean: Tensor, log_std: Tensor, u: Tensor, jacobian: Tensor) -> Tensor:
+    return equations.gaussian_log_prob(mean, log_std, u) - jacobian.log().sum(dim=1)
 
 
 SQUASHED_LOG_PROB = Exercise(
@@ -41,11 +41,12 @@ SQUASHED_LOG_PROB = Exercise(
     mistakes=[
         Mistake(
             lambda m, s, u: _corrected(m, s, u, torch.ones_like(u)),
-            "That is the density of u. Squashing changes it, by the slope of tanh.",
+            "That is the log-density of u. The change of variables to a = tanh u also "
+            "subtracts the logarithm of the derivative of tanh.",
         ),
         Mistake(
             lambda m, s, u: _corrected(m, s, u, 1 - u.tanh().tanh() ** 2),
-            "tanh is applied twice. The slope is 1 − a², where a is already tanh u.",
+            "tanh is applied twice. The derivative is 1 − a², where a is already tanh u.",
         ),
         Mistake(
             lambda m, s, u: _corrected(m, s, u, 1 - u.tanh() ** 2),
@@ -68,7 +69,7 @@ DISCRETE_VALUE = Exercise(
     id="sac.discrete_value",
     solution=solutions.discrete_value,
     known=[
-        Known(  # The lower values are 1 and 3, and a fair coin has the entropy log 2.
+        Known(  # The critics' minima are 1 and 3, and the uniform policy's entropy is log 2.
             {
                 "logits": tensor([[5.0, 5.0]]),
                 "q": tensor([[[1.0, 9.0]], [[7.0, 3.0]]]),
@@ -91,7 +92,8 @@ DISCRETE_VALUE = Exercise(
             lambda z, q, beta: torch.minimum(
                 *(solutions.discrete_value(z, c[None], beta) for c in q)
             ),
-            "Take the lower critic for each action, before you average.",
+            "Take the minimum over the critics for each action, before you average over "
+            "actions.",
         ),
         Mistake(
             lambda z, q, beta: (z.softmax(1) * (q.amin(0) - beta * z.softmax(1).log())).sum(1),
@@ -106,7 +108,7 @@ def _anchored(rng: Generator, prior: tuple[float, ...], beta: float = 0.7) -> In
     return {"q": floats(numbers(rng, 2, 4, low=1)), "prior": floats(priors), "beta": beta}
 
 
-def _plainly(q: Tensor, prior: Tensor, beta: float) -> tuple[Tensor, Tensor]:
+def _naive_backup(q: Tensor, prior: Tensor, beta: float) -> tuple[Tensor, Tensor]:
     weights = prior * (q / beta).exp()
     return beta * weights.sum(dim=1).log(), weights / weights.sum(dim=1, keepdim=True)
 
@@ -135,7 +137,7 @@ ANCHORED_BACKUP = Exercise(
             "The value is in units of reward: multiply the logarithm by β.",
         ),
         Mistake(
-            _plainly, "The exponential overflows for a small β. Use logsumexp and softmax."
+            _naive_backup, "The exponential overflows for a small β. Use logsumexp and softmax."
         ),
     ],
 )

@@ -1,4 +1,4 @@
-"""The checks of `successor_features`."""
+"""The exercise checks for the chapter `successor_features`."""
 
 from functools import partial
 
@@ -25,7 +25,7 @@ TARGET = Exercise(
     solution=solutions.successor_target,
     practises=equations.successor_target,
     known=[
-        Known(  # Each task wants one feature, and so passes over the larger vector.
+        Known(  # Each task rewards one feature, so its greedy action has the shorter vector.
             {
                 "phi": np.array([1.0, 0.0]),
                 "next_psi": np.array([[[2.0, 0.0], [0.0, 8.0]], [[6.0, 0.0], [0.0, 4.0]]]),
@@ -44,25 +44,30 @@ TARGET = Exercise(
     mistakes=[
         Mistake(
             lambda phi, psi, w, d, gamma: phi + gamma * (not d) * psi.max(axis=1),
-            "Choose one action, and take its whole vector. No policy has every feature's best.",
+            "Select one greedy action, and take its whole vector of successor features. The "
+            "elementwise maximum mixes different actions.",
         ),
         Mistake(
             lambda phi, psi, w, d, gamma: solutions.successor_target(phi, psi, w, False, gamma),
-            "Nothing follows an ending, so the target there is φ alone.",
+            "A terminating step does not bootstrap, so its target is φ alone.",
         ),
         Mistake(
             lambda phi, psi, w, d, gamma: solutions.successor_target(
                 phi, psi, w[[0] * len(w)], d, gamma
             ),
-            "Each policy chooses by its own task.",
+            "Each policy is greedy for its own task.",
         ),
     ],
 )
 
 
-def _world(rng: Generator, certain: bool, ends: bool = False) -> Inputs:
-    chance = rng.dirichlet(np.ones(3), (3, 2)).round(2)
-    P = np.eye(3)[rng.integers(3, size=(3, 2))] if certain else chance * (0.7 if ends else 1)
+def _model(rng: Generator, deterministic: bool, terminates: bool = False) -> Inputs:
+    probabilities = rng.dirichlet(np.ones(3), (3, 2)).round(2)
+    P = (
+        np.eye(3)[rng.integers(3, size=(3, 2))]
+        if deterministic
+        else probabilities * (0.7 if terminates else 1)
+    )
     actions = rng.permutation([0, 1, 1])
     return {"P": P, "actions": actions, "phi": numbers(rng, 3, 2), "gamma": discount(rng)}
 
@@ -71,7 +76,7 @@ ARRIVAL_FEATURES = Exercise(
     id="successor_features.arrival_features",
     solution=solutions.arrival_features,
     known=[
-        Known(  # Action a leads to state a. The policy heads for state 1, and stays there.
+        Known(  # Action a leads to state a. The policy moves to state 1, and stays there.
             {
                 "P": np.array([np.eye(2), np.eye(2)]),
                 "actions": np.array([1, 1]),
@@ -82,20 +87,21 @@ ARRIVAL_FEATURES = Exercise(
         )
     ],
     cases={
-        "certain moves": partial(_world, certain=True),
-        "random moves": partial(_world, certain=False),
-        "endings": partial(_world, certain=False, ends=True),
+        "certain moves": partial(_model, deterministic=True),
+        "random moves": partial(_model, deterministic=False),
+        "endings": partial(_model, deterministic=False, terminates=True),
     },
     mistakes=[
         Mistake(
             lambda P, a, phi, gamma: (
                 phi[:, None] + gamma * solutions.arrival_features(P, a, phi, gamma)
             ),
-            "That pays for the state that a step leaves. Here it is the state that it reaches.",
+            "That counts the features of the state that a step leaves. Here a step has the "
+            "features of the state that it reaches.",
         ),
         Mistake(
             lambda P, a, phi, gamma: gamma * solutions.arrival_features(P, a, phi, gamma),
-            "The first arrival is paid at once, with no discount.",
+            "The features of the first next state are not discounted.",
         ),
     ],
 )
@@ -106,7 +112,7 @@ def _tasks(rng: Generator, low: float, high: float, known: int) -> Inputs:
     return {"candidates": candidates, "tasks": numbers(rng, known, 3, low=0.2, high=3)}
 
 
-def _from_lines(candidates: np.ndarray, tasks: np.ndarray) -> np.ndarray:
+def _with_negative_multiples(candidates: np.ndarray, tasks: np.ndarray) -> np.ndarray:
     return solutions.novelty(candidates, np.vstack([tasks, -tasks]))
 
 
@@ -130,9 +136,13 @@ NOVELTY = Exercise(
     mistakes=[
         Mistake(
             lambda c, w: np.linalg.norm(c[:, None] - w, axis=2).min(axis=1),
-            "A policy is as good for any positive multiple of its task. Find the nearest one.",
+            "A policy that is optimal for a task is optimal for every positive multiple of it. "
+            "Measure the distance to the nearest multiple.",
         ),
-        Mistake(_from_lines, "A negative multiple is the opposite task, so stop at zero."),
+        Mistake(
+            _with_negative_multiples,
+            "A negative multiple is the opposite task, so clip the coefficient at zero.",
+        ),
     ],
 )
 

@@ -1,4 +1,4 @@
-"""The checks of `td3`."""
+"""The exercise checks for the chapter `td3`."""
 
 from functools import partial
 
@@ -10,10 +10,10 @@ from rlbook_lib.exercises.exercise import Exercise, Inputs, Known, Mistake
 from rlbook_lib.exercises.solutions import td3 as solutions
 
 
-def _nudged(rng: Generator, edge: float = 0.3, noise: float = 1) -> Inputs:
+def _smoothing_inputs(rng: Generator, magnitude: float = 0.3, noise: float = 1) -> Inputs:
     return {
         "action": floats(
-            edge * rng.choice([-1, 1], (3, 2)) + numbers(rng, 3, 2, low=-0.1, high=0.1)
+            magnitude * rng.choice([-1, 1], (3, 2)) + numbers(rng, 3, 2, low=-0.1, high=0.1)
         ),
         "noise": floats(numbers(rng, 3, 2, low=-noise, high=noise)),
         "sigma": round(rng.uniform(0.2, 0.4), 2),
@@ -37,9 +37,9 @@ SMOOTHED_ACTION = Exercise(
         )
     ],
     cases={
-        "small noise": _nudged,
-        "large noise": partial(_nudged, noise=4),
-        "near a bound": partial(_nudged, edge=0.9),
+        "small noise": _smoothing_inputs,
+        "large noise": partial(_smoothing_inputs, noise=4),
+        "near a bound": partial(_smoothing_inputs, magnitude=0.9),
     },
     mistakes=[
         Mistake(
@@ -78,7 +78,7 @@ TRUNCATED_VALUE = Exercise(
     mistakes=[
         Mistake(
             lambda q, drop: -solutions.truncated_value(-q, drop),
-            "That drops the lowest estimates, and makes the bias worse.",
+            "That drops the lowest estimates, which increases the overestimation bias.",
         ),
         Mistake(
             lambda q, drop: q[q.mean(1).argsort()[: len(q) - drop]].mean(0),
@@ -102,7 +102,7 @@ CLONING_LOSS = Exercise(
     id="td3.cloning_loss",
     solution=solutions.cloning_loss,
     known=[
-        Known(  # The mean Q is 2 and its mean size is 4, so the terms are −1 and ¼.
+        Known(  # The mean of Q is 2 and the mean of |Q| is 4, so the terms are −1 and ¼.
             {
                 "q": tensor([6.0, -2.0]),
                 "action": tensor([[1.0, 0.0], [0.5, 0.5]]),
@@ -120,7 +120,8 @@ CLONING_LOSS = Exercise(
     mistakes=[
         Mistake(
             lambda q, a, data, w: -w * q.mean() + (a - data).square().mean(),
-            "Divide by the mean size of Q, or the balance depends on the rewards' units.",
+            "Divide by the mean of |Q|, or the balance of the two terms depends on the reward "
+            "scale.",
         ),
         Mistake(
             lambda q, a, data, w: -w * q.mean() / q.mean().abs() + (a - data).square().mean(),

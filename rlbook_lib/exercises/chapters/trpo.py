@@ -1,4 +1,4 @@
-"""The checks of `trpo`."""
+"""The exercise checks for the chapter `trpo`."""
 
 from functools import partial
 
@@ -35,11 +35,11 @@ STEP = Exercise(
     mistakes=[
         Mistake(
             lambda x, fx, kl: solutions.step(x, fx, kl / 2),
-            "The KL is ½ ΔᵀF Δ, and that half becomes a 2 under the root.",
+            "The KL is approximately ½ ΔᵀF Δ, so there is a factor of 2 under the square root.",
         ),
         Mistake(
             lambda x, fx, kl: solutions.step(x, x, kl),
-            "Measure the step's length with F, and not by xᵀx.",
+            "Measure the step in the Fisher metric, xᵀF x, not by xᵀx.",
         ),
         Mistake(
             lambda x, fx, kl: x * (2 * kl / (x @ fx)).sqrt(),
@@ -73,7 +73,8 @@ SOFTMAX_FISHER = Exercise(
     mistakes=[
         Mistake(
             lambda z, v: z.softmax(1) * v,
-            "That is diag(p) alone. The score is one-hot minus p, so F has a second term.",
+            "That is diag(p) alone. The score function is the one-hot action minus p, so F has "
+            "a second term.",
         ),
         Mistake(
             lambda z, v: z.softmax(1) * (1 - z.softmax(1)) * v,
@@ -88,8 +89,8 @@ SOFTMAX_FISHER = Exercise(
 
 
 def _table(rng: Generator, step_size: float = 0.7, zeros: bool = False) -> Inputs:
-    shares = np.array([0.0, 0.4, 0.6] if zeros else [0.1, 0.3, 0.6])
-    policy = floats(np.array([rng.permutation(shares) for _ in range(2)]))
+    probabilities = np.array([0.0, 0.4, 0.6] if zeros else [0.1, 0.3, 0.6])
+    policy = floats(np.array([rng.permutation(probabilities) for _ in range(2)]))
     return {"policy": policy, "advantage": floats(numbers(rng, 2, 3)), "step_size": step_size}
 
 
@@ -126,7 +127,7 @@ NATURAL_UPDATE = Exercise(
         ),
         Mistake(
             lambda p, a, size: _normalized(p * (size * a).exp()),
-            "The exponential overflows on a huge step. Stay in logarithms, and use softmax.",
+            "The exponential overflows for a large step. Work in log space, and use softmax.",
         ),
     ],
 )

@@ -1,4 +1,4 @@
-"""The checks of `vcl`."""
+"""The exercise checks for the chapter `vcl`."""
 
 from functools import partial
 
@@ -11,7 +11,7 @@ from rlbook_lib.exercises.exercise import Exercise, Inputs, Known, Mistake
 from rlbook_lib.exercises.solutions import vcl as solutions
 
 
-def _beliefs(rng: Generator, standard: bool) -> Inputs:
+def _posterior_and_prior(rng: Generator, standard: bool) -> Inputs:
     mean, log_std, prior_mean, prior_log_std = floats(numbers(rng, 4, 3, 2, low=-1, high=1))
     prior = {
         "prior_mean": prior_mean * (not standard),
@@ -25,7 +25,7 @@ WEIGHT_KL = Exercise(
     solution=solutions.weight_kl,
     practises=equations.weight_kl,
     known=[
-        Known(  # The spreads agree, so only the moves count: ½ (2² + 4²).
+        Known(  # The standard deviations are equal, so only the means contribute: ½ (2² + 4²).
             {
                 "mean": tensor([[3.0, 0.0]]),
                 "log_std": tensor([[0.0, 0.0]]),
@@ -36,13 +36,14 @@ WEIGHT_KL = Exercise(
         )
     ],
     cases={
-        "a first task": partial(_beliefs, standard=True),
-        "a later task": partial(_beliefs, standard=False),
+        "a first task": partial(_posterior_and_prior, standard=True),
+        "a later task": partial(_posterior_and_prior, standard=False),
     },
     mistakes=[
         Mistake(
             lambda m, s, m0, s0: solutions.weight_kl(m0, s0, m, s),
-            "That is KL(p ‖ q). A move is measured by the prior's spread.",
+            "That is KL(p ‖ q). In KL(q ‖ p), the squared difference of the means is divided "
+            "by the prior's variance.",
         ),
         Mistake(
             lambda m, s, m0, s0: solutions.weight_kl(m, s, m0, s0) / m.numel(),
@@ -65,7 +66,7 @@ DIFFUSED_PRIOR = Exercise(
     id="vcl.diffused_prior",
     solution=solutions.diffused_prior,
     known=[
-        Known(  # A certain weight gains 0.8 of the prior's spread. An unused one keeps it all.
+        Known(  # A standard deviation of 0 becomes 0.8 σ₀, and one of σ₀ is unchanged.
             {
                 "mean": np.array([5.0, 0.0]),
                 "std": np.array([0.0, 2.0]),
@@ -86,7 +87,7 @@ DIFFUSED_PRIOR = Exercise(
         ),
         Mistake(
             lambda m, s, s0, keep: (m, solutions.diffused_prior(m, s, s0, keep)[1]),
-            "The mean fades towards zero too.",
+            "The mean decays towards zero too, by the factor `keep`.",
         ),
     ],
 )
@@ -113,7 +114,7 @@ FORGETTING = Exercise(
         ),
         Mistake(
             lambda s: (s[-1].mean(), np.mean((s[:-1].max(axis=0) - s[-1])[:-1])),
-            "A score from before a task was learned is luck, and does not count.",
+            "A score from before a task was trained on is due to chance, and does not count.",
         ),
     ],
 )

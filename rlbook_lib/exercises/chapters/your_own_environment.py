@@ -1,11 +1,11 @@
-"""The checks of `your_own_environment`."""
+"""The exercise checks for the chapter `your_own_environment`."""
 
 from functools import partial
 
 import numpy as np
 
 from rlbook_lib import equations
-from rlbook_lib.exercises.chapters._draws import Generator, discount, endings, numbers
+from rlbook_lib.exercises.chapters._draws import Generator, discount, numbers, terminations
 from rlbook_lib.exercises.exercise import Exercise, Inputs, Known, Mistake
 from rlbook_lib.exercises.solutions import your_own_environment as solutions
 
@@ -21,7 +21,7 @@ BACKUP = Exercise(
     solution=solutions.backup,
     practises=equations.action_values,
     known=[
-        Known(  # The mean next values are 6 and 8.
+        Known(  # The expected next values are 6 and 8.
             {
                 "P": np.array([[[0.5, 0.5]], [[0, 1]]]),
                 "r": np.array([[1.0], [2]]),
@@ -39,16 +39,16 @@ BACKUP = Exercise(
         Mistake(lambda P, r, V, gamma: r + P @ V, "Discount the next state's value."),
         Mistake(
             lambda P, r, V, gamma: r + gamma * V[:, None],
-            "That is the value of this state. Average the next one's, under P.",
+            "That is the current state's value. Take the expected next value under P.",
         ),
     ],
 )
 
 
-def _shelves(rng: Generator, ages: int, share: float) -> Inputs:
+def _shelves(rng: Generator, ages: int, fraction: float) -> Inputs:
     stock, order = rng.integers(3, 20, ages), int(rng.integers(3, 20))
-    reach = stock[0] if share < 0.5 else stock.sum() + order
-    return {"stock": stock, "order": order, "demand": int(share * reach)}
+    supply = stock[0] if fraction < 0.5 else stock.sum() + order
+    return {"stock": stock, "order": order, "demand": int(fraction * supply)}
 
 
 def _freshest_first(stock: np.ndarray, order: int, demand: int) -> tuple[np.ndarray, int]:
@@ -71,9 +71,9 @@ SELL_OLDEST_FIRST = Exercise(
         Known({"stock": np.array([1]), "order": 2, "demand": 9}, (np.array([0]), 0)),
     ],
     cases={
-        "some spoil": partial(_shelves, ages=2, share=0.4),
-        "a busy day": partial(_shelves, ages=2, share=0.6),
-        "a long shelf life": partial(_shelves, ages=5, share=0.5),
+        "some spoil": partial(_shelves, ages=2, fraction=0.4),
+        "a busy day": partial(_shelves, ages=2, fraction=0.6),
+        "a long shelf life": partial(_shelves, ages=5, fraction=0.5),
     },
     mistakes=[
         Mistake(_freshest_first, "That sells the freshest first. The oldest is at index 0."),
@@ -86,8 +86,8 @@ def _shaping(rng: Generator, terminates: bool = False, truncates: bool = False) 
     names = "reward", "potential", "next_potential"
     return {
         **dict(zip(names, numbers(rng, 3, 4), strict=True)),
-        "terminated": endings(rng, 4, terminates),
-        "truncated": endings(rng, 4, truncates),
+        "terminated": terminations(rng, 4, terminates),
+        "truncated": terminations(rng, 4, truncates),
         "gamma": discount(rng),
     }
 
@@ -115,16 +115,19 @@ SHAPED_REWARD = Exercise(
     },
     mistakes=[
         Mistake(
-            lambda r, now, later, ended, cut, gamma: r + gamma * later - now,
-            "The potential is 0 after an ending, or where an episode ends changes its return.",
+            lambda r, phi, next_phi, term, trunc, gamma: r + gamma * next_phi - phi,
+            "The potential of a terminal state must be 0. Otherwise the shaped return depends "
+            "on the state in which the episode terminates.",
         ),
         Mistake(
-            lambda r, now, later, ended, cut, gamma: r + gamma * later * ~(ended | cut) - now,
-            "After a time limit the agent bootstraps, so the potential must stay.",
+            lambda r, phi, next_phi, term, trunc, gamma: (
+                r + gamma * next_phi * ~(term | trunc) - phi
+            ),
+            "At a truncation the agent bootstraps, so keep the next state's potential.",
         ),
         Mistake(
-            lambda r, now, later, ended, cut, gamma: r + later * ~ended - now,
-            "Without γ, the terms do not cancel in a discounted sum.",
+            lambda r, phi, next_phi, term, trunc, gamma: r + next_phi * ~term - phi,
+            "Without γ, the potentials do not telescope in the discounted return.",
         ),
     ],
 )
