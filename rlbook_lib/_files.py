@@ -1,4 +1,4 @@
-"""Writing a file so that a crash leaves either the old contents or the new, never a part."""
+"""Atomic file writes: a crash leaves the old contents or the new, never a partial file."""
 
 import os
 import uuid
@@ -16,13 +16,13 @@ def write_atomically(path: PathLike) -> Iterator[BinaryIO]:
     if target.is_dir():
         raise IsADirectoryError(f"{path} is a folder. Give the name of a file to write.")
     target.parent.mkdir(parents=True, exist_ok=True)
-    # Beside the target, because a rename is atomic only within one file system.
-    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.part")
+    # It is in the target's folder, because a rename is atomic only within one file system.
+    temporary = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.part")
     try:
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        temporary.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

@@ -1,4 +1,8 @@
-"""How much memory there is. NumPy hands out more, and the process dies when it is used."""
+"""Checks that an allocation fits in memory.
+
+The operating system allocates lazily, so creating too large an array succeeds, and the process
+is killed later, when the array is filled.
+"""
 
 from contextlib import suppress
 from pathlib import Path
@@ -7,7 +11,7 @@ CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.l
 
 
 def memory_limit() -> int:
-    """In bytes: the machine's, or its container's if that is less."""
+    """The machine's total memory in bytes, or its container's limit if that is lower."""
     import psutil
 
     limits = [psutil.virtual_memory().total]
@@ -17,9 +21,10 @@ def memory_limit() -> int:
     return min(limits)
 
 
-def require_room(what: str, size: int, mend: str) -> None:
+def require_room(what: str, size: int, advice: str) -> None:
+    """Raise a MemoryError that ends with `advice` if `size` bytes exceed the memory limit."""
     if size > (limit := memory_limit()):
         raise MemoryError(
-            f"{what} does not fit in memory: it needs {size / 1e9:,.1f} GB, and there are "
-            f"{limit / 1e9:,.1f} GB. {mend}"
+            f"{what} does not fit in memory: it needs {size / 1e9:,.1f} GB, and the limit is "
+            f"{limit / 1e9:,.1f} GB. {advice}"
         )

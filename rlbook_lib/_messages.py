@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 def suggest(wrong: object, choices: Iterable[str]) -> str:
-    """A sentence that names the nearest of `choices`, then one that lists them all."""
+    """Text for an error message: the closest match to `wrong`, if any, then all `choices`."""
     names = sorted(map(str, choices))
     nearest = get_close_matches(str(wrong), names, n=1, cutoff=0.5)
     guess = f"Did you mean {nearest[0]!r}? " if nearest else ""

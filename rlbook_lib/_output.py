@@ -1,10 +1,10 @@
-"""Showing something richly in a notebook, and plainly anywhere else."""
+"""Rich output in a notebook, with a plain-text fallback everywhere else."""
 
 import sys
 
 
 def in_notebook() -> bool:
-    ipython = sys.modules.get("IPython")  # never imported for a script's sake
+    ipython = sys.modules.get("IPython")  # look it up, so that a script never imports it
     return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
@@ -18,6 +18,9 @@ def show(plain: str, *, mime_type: str, rich: str) -> None:
 
 
 def show_text(text: str) -> None:
-    """Print, even where the stream has no ✓ or γ, as with redirected output on Windows."""
+    """Print `text`, replacing any characters that the output stream cannot encode.
+
+    Redirected output on Windows, for example, cannot encode ✓ or γ.
+    """
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     print(text.encode(encoding, "replace").decode(encoding))

@@ -1,4 +1,4 @@
-"""Small JSON files that say which format they are in, and which version of it."""
+"""Small JSON files that record their format and its version, and a lock for output folders."""
 
 import json
 from collections.abc import Iterator
@@ -28,13 +28,17 @@ class RecordFormat:
             record = json.loads(path.read_bytes())
         except ValueError:
             record = None
-        ours = isinstance(record, dict) and record.get("format") == self.name
-        if ours and isinstance(record.get("version"), int) and record["version"] > self.version:
+        is_this_format = isinstance(record, dict) and record.get("format") == self.name
+        if (
+            is_this_format
+            and isinstance(record.get("version"), int)
+            and record["version"] > self.version
+        ):
             raise ValueError(
                 f"{path} is in format {record['version']}, and this rlbook_lib ({__version__}) "
                 f"reads up to format {self.version}. Upgrade the library."
             )
-        if not ours or not record.keys() >= self.fields:
+        if not is_this_format or not record.keys() >= self.fields:
             raise ValueError(
                 f"{path} is damaged, or was not written by rlbook. Restore it, or move it away."
             )
@@ -43,7 +47,11 @@ class RecordFormat:
 
 @contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
-    """The system frees the lock however its holder ends, so a kill leaves nothing to clear."""
+    """Hold an exclusive lock on `folder`, or raise if another process holds it.
+
+    The operating system releases the lock when its process exits, even if it is killed, so no
+    stale lock is left behind.
+    """
     from filelock import FileLock, Timeout
 
     if folder.exists() and not folder.is_dir():

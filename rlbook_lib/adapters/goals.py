@@ -16,92 +16,101 @@ def has_goals(space: gym.Space) -> bool:
 
 
 class Goals:
-    """Where the goals lie in a flat observation, and what the environment makes of a pair.
+    """Locates the goals in a flat observation, and computes rewards and terminations for them.
 
-    `achieved` and `desired` are slices of its last axis.
+    `achieved` and `desired` are slices of the observation's last axis.
     """
 
     def __init__(self, env: gym.Env) -> None:
-        whole: Any = env.observation_space
-        if not has_goals(whole):
+        dict_space: Any = env.observation_space
+        if not has_goals(dict_space):
             raise TypeError(
                 "hindsight needs a Dict observation with the keys 'achieved_goal' and "
-                f"'desired_goal', not {whole}. Add them, or leave hindsight unset."
+                f"'desired_goal', not {dict_space}. Add them, or leave hindsight unset."
             )
-        sizes = [spaces.flatdim(part) for part in whole.values()]
+        sizes = [spaces.flatdim(part) for part in dict_space.values()]
         ends = np.cumsum(sizes).tolist()
         self.parts = {
             key: slice(end - size, end)
-            for key, size, end in zip(whole, sizes, ends, strict=True)
+            for key, size, end in zip(dict_space, sizes, ends, strict=True)
         }
         self.achieved, self.desired = self.parts["achieved_goal"], self.parts["desired_goal"]
-        self.space = whole["achieved_goal"]
-        if spaces.flatdim(self.space) != spaces.flatdim(whole["desired_goal"]):
+        self.space = dict_space["achieved_goal"]
+        if spaces.flatdim(self.space) != spaces.flatdim(dict_space["desired_goal"]):
             raise TypeError(
-                f"An achieved goal must be able to stand for a desired one, but they are "
-                f"{self.space} and {whole['desired_goal']}. Give both the same space."
+                "Relabelling replaces a desired goal with an achieved goal, but their spaces "
+                f"are {dict_space['desired_goal']} and {self.space}. Give both the same space."
             )
-        self._rules = {
-            name: _Rule(env.get_wrapper_attr(name), self.space)
+        self._methods = {
+            name: _GoalMethod(env.get_wrapper_attr(name), self.space)
             for name in ("compute_reward", "compute_terminated")
             if env.has_wrapper_attr(name)
         }
 
     def require_rewards(self) -> None:
-        if "compute_reward" not in self._rules:
+        if "compute_reward" not in self._methods:
             raise TypeError(
-                "hindsight must work out the reward for another goal. Give the environment a "
-                "method compute_reward(achieved_goal, desired_goal, info)."
+                "hindsight must recompute the reward for a relabelled goal. Give the "
+                "environment a method compute_reward(achieved_goal, desired_goal, info)."
             )
 
-    def reward(self, reached: np.ndarray, goal: np.ndarray, infos: Infos) -> np.ndarray:
-        """For arriving at each of the (B, ·) observations, with each of these goals."""
-        return self._rules["compute_reward"](reached[:, self.achieved], goal, infos)
+    def reward(self, next_obs: np.ndarray, goal: np.ndarray, infos: Infos) -> np.ndarray:
+        """The reward for reaching each of a batch of next observations, given its goal."""
+        return self._methods["compute_reward"](next_obs[:, self.achieved], goal, infos)
 
-    def ends(self, reached: np.ndarray, goal: np.ndarray, infos: Infos) -> np.ndarray:
-        """Whether the goal would end the episode there: never, if the environment won't say."""
-        if "compute_terminated" not in self._rules:
-            return np.zeros(len(reached), bool)
-        return self._rules["compute_terminated"](reached[:, self.achieved], goal, infos) != 0
+    def ends(self, next_obs: np.ndarray, goal: np.ndarray, infos: Infos) -> np.ndarray:
+        """Whether each next observation is terminal, given its goal.
+
+        This is always False if the environment has no `compute_terminated` method.
+        """
+        if "compute_terminated" not in self._methods:
+            return np.zeros(len(next_obs), bool)
+        return self._methods["compute_terminated"](next_obs[:, self.achieved], goal, infos) != 0
 
     def ends_whatever_the_goal(
-        self, reached: np.ndarray, terminated: np.ndarray, infos: Infos
+        self, next_obs: np.ndarray, terminated: np.ndarray, infos: Infos
     ) -> np.ndarray:
-        """The endings that the real goal does not explain, such as a fall."""
-        rows, ended = np.flatnonzero(terminated), terminated.copy()
-        goal, infos = reached[rows, self.desired], [infos[row] for row in rows.tolist()]
-        ended[rows] = ~self.ends(reached[rows], goal, infos)
-        return ended
+        """The terminations that reaching the original goal does not explain, such as a fall."""
+        rows, unexplained = np.flatnonzero(terminated), terminated.copy()
+        goal, infos = next_obs[rows, self.desired], [infos[row] for row in rows.tolist()]
+        unexplained[rows] = ~self.ends(next_obs[rows], goal, infos)
+        return unexplained
 
 
-class _Rule:
-    """Calls the environment's method on a whole batch, once it has proved able to take one."""
+class _GoalMethod:
+    """Calls an environment's `compute_reward` or `compute_terminated` on a batch.
+
+    The method is called once for each row until a batched call has been seen to give the same
+    results. After that, it is called once for each batch.
+    """
 
     def __init__(self, method: Callable[..., Any], space: gym.Space) -> None:
         self._method, self._space = method, space
-        self._takes_batches: bool | None = None
+        self._is_vectorised: bool | None = None
 
     def __call__(self, achieved: np.ndarray, goal: np.ndarray, infos: Infos) -> np.ndarray:
-        arguments = self._restore(achieved), self._restore(goal), np.array(infos, object)
-        if self._takes_batches and len(goal) > 1:
+        arguments = self._unflatten(achieved), self._unflatten(goal), np.array(infos, object)
+        if self._is_vectorised and len(goal) > 1:
             return np.asarray(self._method(*arguments), float)
         try:
             rows = [self._method(*row) for row in zip(*arguments, strict=True)]
         except KeyError as error:
             raise ValueError(
-                f"The environment's rules for goals read {error} from info, which was not "
-                "kept. Set copy_info_dict=True, and have step put a number or an array there."
+                f"compute_reward or compute_terminated reads {error} from info, which was not "
+                "stored. Set copy_info_dict=True, and have step put a number or an array "
+                "there."
             ) from error
-        one_by_one = np.array(rows, float).reshape(len(goal))
-        if self._takes_batches is None and len(np.unique(one_by_one)) > 1:  # else no proof
-            self._takes_batches = False
-            with suppress(Exception):  # whatever goes wrong, it works one at a time
-                at_once = np.asarray(self._method(*arguments), float)
-                same_shape = at_once.shape == one_by_one.shape
-                self._takes_batches = same_shape and np.allclose(at_once, one_by_one)
-        return one_by_one
+        per_row = np.array(rows, float).reshape(len(goal))
+        # If every row has the same result, agreement would not show that batching works.
+        if self._is_vectorised is None and len(np.unique(per_row)) > 1:
+            self._is_vectorised = False
+            with suppress(Exception):  # on any error, keep calling it row by row
+                batched = np.asarray(self._method(*arguments), float)
+                same_shape = batched.shape == per_row.shape
+                self._is_vectorised = same_shape and np.allclose(batched, per_row)
+        return per_row
 
-    def _restore(self, flat: np.ndarray) -> Any:
+    def _unflatten(self, flat: np.ndarray) -> Any:
         space = self._space
         if isinstance(space, spaces.Box | spaces.MultiBinary):
             return flat.reshape(len(flat), *space.shape).astype(space.dtype)

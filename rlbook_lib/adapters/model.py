@@ -1,20 +1,21 @@
-"""A tabular environment's rules, as the arrays that the Bellman equations take."""
+"""The model of a tabular environment, as the arrays that the Bellman equations take."""
 
 import gymnasium as gym
 import numpy as np
 
 
 def tabular_model(env: gym.Env | str) -> tuple[np.ndarray, np.ndarray]:
-    """P of shape (S, A, S) and r of shape (S, A), from the table in `env.unwrapped.P`.
+    """The transition probabilities P, (S, A, S), and the expected rewards r, (S, A).
 
-    A transition that terminates adds its reward to r and nothing to P, so no value flows back
-    from beyond an ending. Time limits are no part of the model.
+    They are read from the table in `env.unwrapped.P`. A terminating transition adds its reward
+    to r and nothing to P, so a terminal state has value 0. Time limits are not part of the
+    model.
     """
-    world = (gym.make(env) if isinstance(env, str) else env).unwrapped
-    table = getattr(world, "P", None)
+    unwrapped = (gym.make(env) if isinstance(env, str) else env).unwrapped
+    table = getattr(unwrapped, "P", None)
     if table is None:
         raise TypeError(
-            f"{type(world).__name__} has no transition table. Use an environment with "
+            f"{type(unwrapped).__name__} has no transition table. Use an environment with "
             "P[state][action] = [(probability, next_state, reward, terminated), ...], such "
             "as 'rlbook/FourRooms-v0' or 'CliffWalking-v1'."
         )

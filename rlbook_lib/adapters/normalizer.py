@@ -1,4 +1,4 @@
-"""Standardising observations by their running mean and variance."""
+"""Observation normalisation by a running mean and variance."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Normalizer:
-    """Only `update` moves the statistics, so acting and evaluating leave them alone."""
+    """Standardises and clips observations. Only `update` changes the running statistics."""
 
     def __init__(self, shape: tuple[int, ...], clip: float) -> None:
         self.clip = clip
@@ -16,20 +16,20 @@ class Normalizer:
         self.variance = np.ones(shape)
 
     def update(self, batch: np.ndarray) -> None:
-        """Pool the batch's moments with those so far, weighted by their counts."""
+        """Merge the batch's mean and variance into the running ones, weighted by count."""
         if self.frozen:
             return
         batch = batch.astype(np.float64)
         self.count += len(batch)
-        share = len(batch) / self.count
-        shift = batch.mean(axis=0) - self.mean
-        within = (1 - share) * self.variance + share * batch.var(axis=0)
-        self.variance = within + share * (1 - share) * shift**2
-        self.mean = self.mean + share * shift
+        weight = len(batch) / self.count
+        delta = batch.mean(axis=0) - self.mean
+        within = (1 - weight) * self.variance + weight * batch.var(axis=0)
+        self.variance = within + weight * (1 - weight) * delta**2
+        self.mean = self.mean + weight * delta
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
-        standard = (batch - self.mean) / np.sqrt(self.variance + 1e-8)
-        return standard.clip(-self.clip, self.clip).astype(np.float32)
+        standardised = (batch - self.mean) / np.sqrt(self.variance + 1e-8)
+        return standardised.clip(-self.clip, self.clip).astype(np.float32)
 
     def state_dict(self) -> dict[str, Any]:
         return {"count": self.count, "mean": self.mean, "variance": self.variance}

@@ -1,4 +1,4 @@
-"""Conversions from an environment's observations to the arrays that an agent sees."""
+"""Conversions from an environment's observations to the arrays that an agent takes as input."""
 
 import math
 from abc import ABC, abstractmethod
@@ -10,11 +10,11 @@ from gymnasium import Space, spaces
 
 
 class NotFiniteError(ValueError):
-    """An observation that has no place for a NaN holds one."""
+    """An observation has a NaN or an infinity in a part that must be an integer."""
 
 
 class ObservationAdapter(ABC):
-    """`space` is what the agent sees. Calling it always makes a new array."""
+    """Converts observations from `original` to `space`, without aliasing the input array."""
 
     space: Space
 
@@ -27,9 +27,9 @@ class ObservationAdapter(ABC):
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
             raise (NotFiniteError if isinstance(error, NotFiniteError) else ValueError)(
                 f"The observation {observation!r:.200} does not fit the space {self.original}. "
-                "Give one observation where one is asked for (reset returns the pair "
-                "(observation, info)), and make observation_space describe what the "
-                "environment returns."
+                "Check that you passed a single observation where one is expected (reset "
+                "returns the pair (observation, info)), and make observation_space describe "
+                "what the environment returns."
             ) from error
 
     @abstractmethod
@@ -37,7 +37,7 @@ class ObservationAdapter(ABC):
 
 
 class FlatObservations(ObservationAdapter):
-    """Any space that Gymnasium can flatten, as float32. Discrete parts become one-hot."""
+    """Flattens any fixed-size space to a float32 vector. Discrete parts become one-hot."""
 
     def __init__(self, original: Space) -> None:
         super().__init__(original)
@@ -45,8 +45,9 @@ class FlatObservations(ObservationAdapter):
             self._size = spaces.flatdim(original)
         except (ValueError, NotImplementedError):
             raise TypeError(
-                f"The observation space {original} has no fixed size, so a network cannot "
-                "read it. Encode it as a Box with gymnasium.wrappers.TransformObservation."
+                f"The observation space {original} has no fixed size, so it cannot be the "
+                "input of a network. Encode it as a Box with "
+                "gymnasium.wrappers.TransformObservation."
             ) from None
         self.space = spaces.Box(-np.inf, np.inf, (self._size,), np.float32)
 
@@ -55,9 +56,9 @@ class FlatObservations(ObservationAdapter):
 
 
 class ImageObservations(ObservationAdapter):
-    """uint8 images with channels first, into which a stack of frames is folded.
+    """Converts to channels-first uint8 images, concatenating stacked frames as channels.
 
-    A frame's channel axis is the shorter of its outer two.
+    A frame's channel axis is taken to be the shorter of its first and last axes.
     """
 
     def __init__(self, original: spaces.Box) -> None:
@@ -65,27 +66,27 @@ class ImageObservations(ObservationAdapter):
         self._shape = (1, 1, *original.shape)[-4:]
         self._axes = (0, 3, 1, 2) if self._shape[3] < self._shape[1] else (0, 1, 2, 3)
         frames, channels, height, width = (self._shape[axis] for axis in self._axes)
-        self._folded = (frames * channels, height, width)
-        self.space = spaces.Box(0, 255, self._folded, np.uint8)
+        self._output_shape = (frames * channels, height, width)
+        self.space = spaces.Box(0, 255, self._output_shape, np.uint8)
 
     def _convert(self, observation: Any) -> np.ndarray:
         given = np.asarray(observation)
         if given.dtype != np.uint8:
-            _require_whole(given, 256)
+            _require_integers(given, 256)
         if given.squeeze().shape != tuple(side for side in self._shape if side > 1):
             raise ValueError("its axes are in another order")
         frames = given.astype(np.uint8).reshape(self._shape)
-        return frames.transpose(self._axes).reshape(self._folded)
+        return frames.transpose(self._axes).reshape(self._output_shape)
 
 
 class StateIndices(ObservationAdapter):
-    """One row of a table for each observation, all of whose parts must be discrete."""
+    """Maps an observation whose parts are all discrete to a state index, for tabular agents."""
 
     def __init__(self, original: Space) -> None:
         super().__init__(original)
         self._sizes = _sizes(original)
         if math.prod(self._sizes) >= 2**62:
-            raise TypeError(f"A table cannot have a row for everything in {original}.")
+            raise TypeError(f"The space {original} has too many states for a tabular agent.")
         self.space = spaces.Discrete(math.prod(self._sizes))
 
     def _convert(self, observation: Any) -> int:
@@ -113,7 +114,7 @@ def _parts(space: spaces.Tuple | spaces.Dict, observation: Any) -> Iterable[tupl
 
 
 def _flattened(space: Space, observation: Any) -> np.ndarray:
-    """As `spaces.flatten`, which checks no range or size, and casts to the space's type."""
+    """Like `spaces.flatten`, but it checks sizes and discrete ranges, and returns float32."""
     if isinstance(space, spaces.Box):
         return np.array(observation, np.float32).reshape(space.low.size)
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
@@ -141,28 +142,29 @@ def _sizes(space: Space) -> list[int]:
         parts = space.spaces.values() if isinstance(space, spaces.Dict) else space.spaces
         return [size for part in parts for size in _sizes(part)]
     raise TypeError(
-        f"A table needs a row for every observation, and {space} cannot be counted off. Use "
-        "rl.DQN, or bin it with gymnasium.wrappers.DiscretizeObservation."
+        f"A tabular agent needs a finite set of states, and {space} is not discrete. Use "
+        "rl.DQN, or discretise it with gymnasium.wrappers.DiscretizeObservation."
     )
 
 
 def _digits(space: Any, observation: Any) -> list[int]:
+    """The zero-based index of each discrete part: the digits of a mixed-radix state index."""
     if isinstance(space, spaces.Discrete):
         digit = np.asarray(observation).item() - int(space.start)
         if type(digit) is not int or not 0 <= digit < space.n:
-            _require_whole(np.array(digit), space.n)
+            _require_integers(np.array(digit), space.n)
         return [int(digit)]
     if isinstance(space, spaces.Tuple | spaces.Dict):
         return [digit for pair in _parts(space, observation) for digit in _digits(*pair)]
     sizes = np.array(_sizes(space))
     start = space.start.ravel() if isinstance(space, spaces.MultiDiscrete) else 0
     digits = np.array(observation, float).reshape(len(sizes)) - start
-    _require_whole(digits, sizes)
+    _require_integers(digits, sizes)
     return digits.astype(int).tolist()
 
 
-def _require_whole(values: np.ndarray, sizes: Any) -> None:
+def _require_integers(values: np.ndarray, sizes: Any) -> None:
     if not np.isfinite(values).all():
         raise NotFiniteError("not finite")
     if not ((values >= 0) & (values < sizes) & (values % 1 == 0)).all():
-        raise ValueError("not a whole number within its range")
+        raise ValueError("not an integer within its range")

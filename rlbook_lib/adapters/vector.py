@@ -1,4 +1,4 @@
-"""Environments side by side, in this process or in workers. One that ends is reset at once."""
+"""Vectorised environments, in this process or in workers, with same-step automatic reset."""
 
 import multiprocessing
 import signal
@@ -13,17 +13,21 @@ from rlbook_lib.adapters.source import EnvSource
 
 
 class Outcome(NamedTuple):
-    next_observation: np.ndarray  # what each step led to
+    next_observation: np.ndarray  # at the end of an episode, its final observation
     reward: np.ndarray
     terminated: np.ndarray
     truncated: np.ndarray
-    infos: list[dict[str, Any]]  # empty, unless the source keeps them
+    infos: list[dict[str, Any]]  # empty unless `source.keeps_info`
     ended: list[int]
-    showing: np.ndarray  # as `next_observation`, but a new episode's first where one ended
+    showing: np.ndarray  # `next_observation`, or the reset observation where an episode ended
 
 
 class SerialEnvs:
-    """Gymnasium's SyncVectorEnv does this too, but costs more than a small world's step."""
+    """Steps the environments one after another, in this process.
+
+    Gymnasium's SyncVectorEnv does the same, but its overhead exceeds the cost of a step in a
+    small environment.
+    """
 
     def __init__(self, source: EnvSource, count: int) -> None:
         self._envs = [source.first(), *(source.another() for _ in range(count - 1))]
@@ -34,19 +38,19 @@ class SerialEnvs:
         return np.array([env.reset(seed=seed)[0] for env, seed in pairs], self._dtype)
 
     def step(self, actions: Any) -> Outcome:
-        rows, starts = [], {}
-        for lane, env in enumerate(self._envs):
-            rows.append(row := env.step(actions[lane]))
-            if row[2] or row[3]:
-                starts[lane] = env.reset()[0]
-        seen, reward, terminated, truncated, infos = zip(*rows, strict=True)
-        showing = following = np.array(seen, self._dtype)
-        if starts:
-            showing = following.copy()
-            showing[list(starts)] = list(starts.values())
+        results, reset_obs = [], {}
+        for index, env in enumerate(self._envs):
+            results.append(result := env.step(actions[index]))
+            if result[2] or result[3]:
+                reset_obs[index] = env.reset()[0]
+        observations, reward, terminated, truncated, infos = zip(*results, strict=True)
+        showing = next_obs = np.array(observations, self._dtype)
+        if reset_obs:
+            showing = next_obs.copy()
+            showing[list(reset_obs)] = list(reset_obs.values())
         kept = [info["kept"].numbers for info in infos] if self._keeps_info else []
         flags = np.array(terminated), np.array(truncated)
-        return Outcome(following, np.array(reward), *flags, kept, list(starts), showing)
+        return Outcome(next_obs, np.array(reward), *flags, kept, list(reset_obs), showing)
 
     def close(self, force: bool) -> None:
         for env in self._envs:
@@ -54,13 +58,15 @@ class SerialEnvs:
 
 
 class ParallelEnvs:
+    """Steps each environment in its own worker process."""
+
     def __init__(self, source: EnvSource, count: int) -> None:
         self._keeps_info = source.keeps_info
         self._envs = AsyncVectorEnv(
             [partial(_make_in_worker, source)] * count,
-            # Shared memory cannot be handed on from inside one of joblib's processes.
+            # Shared memory cannot be passed to workers from inside a joblib process.
             shared_memory=False,
-            # Gymnasium's default spends a step on each reset, and that step is no transition.
+            # Gymnasium's default mode spends a step on each reset, which is not a transition.
             autoreset_mode=AutoresetMode.SAME_STEP,
         )
 
@@ -69,17 +75,19 @@ class ParallelEnvs:
 
     def step(self, actions: Any) -> Outcome:
         showing, reward, terminated, truncated, info = self._envs.step(actions)
-        ended, following, kept = np.flatnonzero(terminated | truncated).tolist(), showing, []
+        ended, next_obs, kept = np.flatnonzero(terminated | truncated).tolist(), showing, []
         if ended:
-            following = showing.copy()
-            following[ended] = np.stack(info["final_obs"][ended])
+            next_obs = showing.copy()
+            next_obs[ended] = np.stack(info["final_obs"][ended])
         if self._keeps_info:
-            holders = [info["final_info"] if i in ended else info for i in range(len(reward))]
-            kept = [each["kept"][i].numbers for i, each in enumerate(holders)]
-        return Outcome(following, reward, terminated, truncated, kept, ended, showing)
+            step_infos = [
+                info["final_info"] if i in ended else info for i in range(len(reward))
+            ]
+            kept = [each["kept"][i].numbers for i, each in enumerate(step_infos)]
+        return Outcome(next_obs, reward, terminated, truncated, kept, ended, showing)
 
     def close(self, force: bool) -> None:
-        """`force` does not wait for the workers, which may be stuck or dead after an error."""
+        """With `force`, terminate the workers at once: after an error they may be hung."""
         self._envs.close(terminate=force)
 
 

@@ -1,4 +1,4 @@
-"""Unhealthy signs in a training history. Each is a rule of thumb, set to raise few alarms."""
+"""Heuristics that detect problems in a training history, tuned to give few false alarms."""
 
 from collections.abc import Callable
 
@@ -7,19 +7,19 @@ import numpy as np
 from rlbook_lib.core.history import EPISODE_SERIES, History
 
 Rule = Callable[[np.ndarray], str | None]
-FEW = 10  # episodes or readings, from which little can be told
-LONGEST_HORIZON = 1_000  # steps, where γ is 1 or not known
+MIN_SAMPLES = 10  # with fewer episodes or logged values than this, a series is not judged
+MAX_HORIZON = 1_000  # in steps, used when γ is 1 or unknown
 
 
 def unhealthy_readings(history: History, gamma: float | None = None) -> dict[str, str]:
-    """For each series that looks wrong, what it shows and what to try."""
+    """Map the name of each series that looks wrong to its symptom and a suggested fix."""
     found = {
         "return": _returns(history.returns),
         "updates": _no_updates(history),
-        **{name: _runaway(history, name, gamma) for name in ("q_mean", "value_mean")},
+        **{name: _divergence(history, name, gamma) for name in ("q_mean", "value_mean")},
     }
     for name, rule in RULES.items():
-        if name in history and len(values := history[name].values) >= FEW:
+        if name in history and len(values := history[name].values) >= MIN_SAMPLES:
             found[name] = rule(values)
     return {name: text for name, text in found.items() if text}
 
@@ -27,21 +27,22 @@ def unhealthy_readings(history: History, gamma: float | None = None) -> dict[str
 def _returns(returns: np.ndarray) -> str | None:
     if not len(returns):
         return "No episode has finished. Train for longer, or add a time limit."
-    if len(returns) < FEW:
+    if len(returns) < MIN_SAMPLES:
         return None
     if np.ptp(returns) == 0:
         return (
-            f"Every episode returned {returns[0]:g}, so nothing tells a good one from a bad "
-            "one. Make the task easier at first, explore more, or check the reward."
+            f"Every episode had the return {returns[0]:g}, so there is no learning signal. "
+            "Start with an easier task, increase exploration, or check the reward function."
         )
     window = min(len(returns) // 5, 20)
     means = np.convolve(returns, np.ones(window) / window, "valid")
     start, peak, end = means[0], means.max(), means[-1]
-    noise = np.diff(returns).std() / np.sqrt(2 * window)  # of one mean
-    if peak - end > max(8 * noise, 0.6 * (peak - start)):
+    standard_error = np.diff(returns).std() / np.sqrt(2 * window)  # of one window's mean
+    if peak - end > max(8 * standard_error, 0.6 * (peak - start)):
         return (
-            f"It reached {peak:.4g}, and has fallen to {end:.4g}. Lower or anneal "
-            "learning_rate, or set keep_best. If it fell from the start, check the loss's sign."
+            f"The mean return reached {peak:.4g}, and has fallen to {end:.4g}. Lower or anneal "
+            "learning_rate, or set keep_best. If it fell from the start, check the sign of "
+            "the loss."
         )
     return None
 
@@ -52,18 +53,19 @@ def _no_updates(history: History) -> str | None:
     return None
 
 
-def _runaway(history: History, name: str, gamma: float | None) -> str | None:
+def _divergence(history: History, name: str, gamma: float | None) -> str | None:
     if name not in history or not history.returns.any():
         return None
-    horizon = LONGEST_HORIZON if gamma is None or gamma == 1 else 1 / (1 - gamma)
-    sizes, latest = np.abs(history.returns), history[name].values[-1]
-    most = max(sizes.max(), (sizes / history.lengths).max() * horizon)
-    if abs(latest) <= 3 * most:
+    horizon = MAX_HORIZON if gamma is None or gamma == 1 else 1 / (1 - gamma)
+    magnitudes, latest = np.abs(history.returns), history[name].values[-1]
+    bound = max(magnitudes.max(), (magnitudes / history.lengths).max() * horizon)
+    if abs(latest) <= 3 * bound:
         return None
     return (
-        f"It is {latest:.3g}, and the rewards seen explain about {most:.3g} at most. Values "
-        "are feeding on themselves: move the target more slowly, lower learning_rate or gamma, "
-        "and check that endings are masked."
+        f"The mean value estimate is {latest:.3g}, but the observed rewards justify a "
+        f"magnitude of about {bound:.3g} at most. The estimates are diverging through "
+        "bootstrapping: update the target network more slowly, lower learning_rate or gamma, "
+        "and check that terminal states are masked."
     )
 
 
@@ -71,50 +73,63 @@ def _kl(values: np.ndarray) -> str | None:
     early = values[: len(values) // 2]
     if np.quantile(values, 0.9) > 0.2:
         return (
-            f"One update in ten moves the policy by {np.quantile(values, 0.9):.2g} or more, "
-            "where 0.01 is usual. Lower learning_rate or n_epochs."
+            "One update in ten changes the policy by a KL divergence of "
+            f"{np.quantile(values, 0.9):.2g} or more, where 0.01 is typical. Lower "
+            "learning_rate or n_epochs."
         )
     if early.max() < 1e-7:
-        return "The policy hardly moves. Raise learning_rate, or see if gradients reach it."
+        return (
+            "The policy hardly changes. Raise learning_rate, or check that gradients reach it."
+        )
     return None
 
 
 def _entropy(values: np.ndarray) -> str | None:
     is_discrete = values.min() >= 0
     if is_discrete and np.median(values[len(values) // 10 :][: len(values) // 4]) < 0.02:
-        return "The policy stopped exploring early. Lower learning_rate, or raise ent_coef."
+        return (
+            "The policy's entropy collapsed early, so it stopped exploring. Lower "
+            "learning_rate, or raise ent_coef."
+        )
     return None
 
 
 def _explained_variance(values: np.ndarray) -> str | None:
     if np.quantile(values, 0.9) < 0.02:
         return (
-            "The critic never did better than a constant. Scale the rewards, normalise the "
-            "observations, or raise critic_learning_rate."
+            "The critic predicts its targets no better than a constant does. Scale the "
+            "rewards, normalise the observations, or raise critic_learning_rate."
         )
     return None
 
 
-def _late(values: np.ndarray) -> float:
+def _final_median(values: np.ndarray) -> float:
+    """The median of the last quarter of a series."""
     return float(np.median(values[-(len(values) // 4) :]))
 
 
 def _above(limit: float, text: str) -> Rule:
-    return lambda values: text.format(_late(values)) if _late(values) > limit else None
+    return lambda values: (
+        text.format(_final_median(values)) if _final_median(values) > limit else None
+    )
 
 
 RULES: dict[str, Rule] = {
     "kl": _kl,
     "entropy": _entropy,
     "explained_variance": _explained_variance,
-    "clip_fraction": _above(0.5, "{:.0%} of samples are clipped. Lower learning_rate."),
+    "clip_fraction": _above(
+        0.5, "{:.0%} of the probability ratios are clipped. Lower learning_rate."
+    ),
     "saturation": _above(
         0.95,
-        "{:.0%} of actions are at a bound, where the actor's gradient vanishes. Unless that is "
-        "the best policy, lower learning_rate or normalise the observations.",
+        "{:.0%} of actions are saturated at a bound, where the actor's gradient vanishes. "
+        "Unless that is the optimal policy, lower learning_rate or normalise the observations.",
     ),
     "edge_mass": _above(
-        0.9, "{:.0%} of the targets' mass is on the end atoms. Widen v_min and v_max."
+        0.9,
+        "{:.0%} of the target distributions' mass is on the edge atoms. Widen the support "
+        "with v_min and v_max.",
     ),
     "step_share": lambda values: (
         "Most line searches fail. Raise cg_damping, or lower target_kl."

@@ -1,1 +1,1 @@
-"""Plots, animations and source listings. Nothing here is imported until it is used."""
+"""Plots, animations and source listings. These modules are imported lazily, on first use."""

@@ -19,33 +19,35 @@ LABELS = {
     "eval_return": "greedy return",
     "epsilon": "ε",
     "clip_fraction": "clip fraction",
-    "edge_mass": "mass on the end atoms",
+    "edge_mass": "mass on the edge atoms",
     "explained_variance": "explained variance",
     "kl": "KL of an update",
     "ortho_loss": "orthonormality loss",
     "policy_loss": "policy loss",
     "posterior_variance": "posterior variance",
     "weight_kl": "KL from the prior",
-    "step_share": "share of the step",
+    "step_share": "step fraction",
     "value_loss": "value loss",
     "value_mean": "mean value",
-    "q_max": "largest Q",
+    "q_max": "max Q",
     "q_mean": "mean Q",
     "td_error": "|TD error|",
 }
-SMOOTHING = 20  # episodes, at most
-MOST_DOTS = 2_000
+MAX_SMOOTHING_WINDOW = 20  # in episodes
+MAX_POINTS = 2_000
 
 
 def panel_names(names: Sequence[str]) -> Sequence[str]:
     if not all(isinstance(name, str) for name in names):
-        raise TypeError("Give each name by itself, and not in a list: ('return', 'loss').")
+        raise TypeError(
+            "Pass each name as a separate argument, not in a list: ('return', 'loss')."
+        )
     return names or ("return",)
 
 
 def plot_history(history: History, names: Sequence[str]) -> Figure:
     for name in names:
-        history[name]  # a wrong name fails before a figure is opened
+        history[name]  # raise on an unknown name before a figure is opened
     figure = new_figure()
     with mpl.rc_context(STYLE):
         draw_history(figure, history, names)
@@ -53,19 +55,23 @@ def plot_history(history: History, names: Sequence[str]) -> Figure:
 
 
 def draw_history(figure: Figure, history: History, names: Sequence[str]) -> list[Axes]:
-    """A name that has no readings yet gets an empty panel."""
+    """Draw one panel for each series. A series with no values yet gets an empty panel."""
     panels = _panels(figure, names)
     for axes, name in zip(panels, names, strict=True):
         if name not in history:
             continue
         steps, values = history[name]
         if name in EPISODE_SERIES:
-            some = slice(None, None, len(steps) // MOST_DOTS + 1)
-            axes.plot(steps[some], values[some], ".", ms=3, alpha=0.35, label="episode")
-            window = min(SMOOTHING, max(len(steps) // 5, 1))  # or it would hide a short run
-            whole = np.diff(steps, append=np.inf) > 0  # several episodes may end at one step
-            means = _trailing_mean(values, window)[whole]
-            axes.plot(steps[whole], means, label=f"mean of the last {window}")
+            subsample = slice(None, None, len(steps) // MAX_POINTS + 1)
+            axes.plot(
+                steps[subsample], values[subsample], ".", ms=3, alpha=0.35, label="episode"
+            )
+            # A short run gets a shorter window, so that its trend is not smoothed away.
+            window = min(MAX_SMOOTHING_WINDOW, max(len(steps) // 5, 1))
+            # Several episodes may end at the same step. Plot the average after the last one.
+            last_at_step = np.diff(steps, append=np.inf) > 0
+            means = _moving_average(values, window)[last_at_step]
+            axes.plot(steps[last_at_step], means, label=f"mean of the last {window}")
             axes.legend(loc="lower left", bbox_to_anchor=(0, 0.97), ncols=2, markerscale=3)
         else:
             axes.plot(steps, values)
@@ -90,7 +96,7 @@ def plot_runs(runs: Runs, metrics: Sequence[str], log: bool) -> Figure:
 
 
 def _panels(figure: Figure, names: Sequence[str]) -> list[Axes]:
-    """Stacked, because side by side they would be too small on a phone."""
+    """Stack the panels vertically, because side by side they would be too small on a phone."""
     figure.set_size_inches(WIDTH, 1.5 + 1.6 * len(names))
     panels = list(figure.subplots(len(names), sharex=True, squeeze=False)[:, 0])
     for axes, name in zip(panels, names, strict=True):
@@ -102,7 +108,7 @@ def _panels(figure: Figure, names: Sequence[str]) -> list[Axes]:
     return panels
 
 
-def _trailing_mean(values: np.ndarray, window: int) -> np.ndarray:
+def _moving_average(values: np.ndarray, window: int) -> np.ndarray:
     totals = np.concatenate([[0], values.cumsum()])
     ends = np.arange(1, len(totals))
     starts = np.maximum(ends - window, 0)

@@ -1,4 +1,4 @@
-"""Showing the library's real source in a chapter."""
+"""Listings of the library's source code, for the chapters."""
 
 import inspect
 import textwrap
@@ -13,11 +13,11 @@ def show_source(*objects: Any) -> None:
     show(source, mime_type="text/markdown", rich=f"````python\n{source}\n````")
 
 
-def _source(thing: Any) -> str:
+def _source(obj: Any) -> str:
     try:
-        return textwrap.dedent(inspect.getsource(getattr(thing, "fget", thing)))
+        return textwrap.dedent(inspect.getsource(getattr(obj, "fget", obj)))
     except (TypeError, OSError) as error:
         raise TypeError(
-            f"There is no source to show for {thing!r}. Give the function or class itself, as "
+            f"There is no source to show for {obj!r}. Give the function or class itself, as "
             "in rl.show_source(rl.equations.td_target)."
         ) from error

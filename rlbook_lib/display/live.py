@@ -1,4 +1,4 @@
-"""A learning curve that grows while the agent trains."""
+"""A learning curve that is redrawn while the agent trains."""
 
 import warnings
 from time import perf_counter
@@ -14,17 +14,19 @@ from rlbook_lib.core.callbacks import Callback
 from rlbook_lib.display.curves import draw_history, panel_names
 from rlbook_lib.display.style import STYLE, as_output
 
-TRAINING_PER_DRAW = 12  # times as long as the last draw took
+WAIT_PER_DRAW_TIME = 12  # the wait between draws, as a multiple of the last draw's duration
 SHORTEST_WAIT = 0.5  # seconds
-WAIT_GROWTH = 0.02  # of the time so far, so that a day's run draws hundreds of times, not more
+# The wait is also at least this fraction of the elapsed time, so that a run that lasts a day is
+# drawn only a few hundred times.
+WAIT_GROWTH = 0.02
 
 
 class LivePlot(Callback):
-    """Redraws one figure in a notebook, with a panel for each name in the history.
+    """Redraws one figure in a notebook, with a panel for each named series of the history.
 
-    It waits twelve times as long as a draw takes before the next, so its share of the time
-    stays small on any machine. The final figure is kept in `figure`; outside a notebook, that
-    is the only one drawn.
+    After each draw it waits at least twelve times as long as the draw took, so that plotting
+    takes a small fraction of the training time on any machine. The final figure is kept in
+    `figure`. Outside a notebook, only that figure is drawn.
     """
 
     def __init__(self, *names: str) -> None:
@@ -42,7 +44,7 @@ class LivePlot(Callback):
         if began >= self._next_draw:
             self._draw(agent, scale=1)
             now = perf_counter()
-            waits = TRAINING_PER_DRAW * (now - began), WAIT_GROWTH * (now - self._started)
+            waits = WAIT_PER_DRAW_TIME * (now - began), WAIT_GROWTH * (now - self._started)
             self._next_draw = now + max(SHORTEST_WAIT, *waits)
 
     def on_end(self, agent: Agent) -> None:

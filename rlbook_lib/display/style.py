@@ -1,4 +1,4 @@
-"""The one look that every figure has."""
+"""The matplotlib style that all of the book's figures use."""
 
 import base64
 import io
@@ -39,7 +39,7 @@ STYLE: dict[Any, Any] = {
 
 
 def use_style() -> None:
-    """Give your own matplotlib figures the book's look. The library's have it already."""
+    """Apply the book's style to your own matplotlib figures. The library's already use it."""
     mpl.rcParams.update(STYLE)
     if in_notebook():
         from matplotlib_inline.backend_inline import set_matplotlib_formats
@@ -59,13 +59,17 @@ class ShownOnce(Figure):
 
 
 def new_figure(width: float = WIDTH, height: float = 3.2) -> Figure:
-    """Call it outside `rc_context`, which would undo what a notebook's first figure sets up."""
+    """Create a figure that a notebook displays once.
+
+    Call this outside `rc_context`. A notebook's first figure sets up the inline backend, and
+    leaving the context would undo that setup.
+    """
     options: dict[str, Any] = {"layout": "constrained", "facecolor": "white", "dpi": 100}
     return pyplot.figure(FigureClass=ShownOnce, figsize=(width, height), **options)
 
 
 def as_output(figure: Figure, scale: int = 2) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The data and metadata of a notebook output, with `scale` pixels to each one on screen."""
+    """A notebook output's data and metadata: a PNG with `scale` pixels per screen pixel."""
     png = io.BytesIO()
     with mpl.rc_context(STYLE):
         figure.savefig(png, format="png", dpi=100 * scale)

@@ -1,4 +1,4 @@
-"""Statements in the text that a run must bear out."""
+"""Claims: statements in a chapter's text that are checked against the results of its code."""
 
 import html
 import os
@@ -8,15 +8,16 @@ import numpy as np
 
 from rlbook_lib._output import show
 
-# Inline, so that it looks the same in Jupyter and Colab, and tinted, to suit any theme.
+# The style is inline so that Jupyter and Colab agree, and translucent to suit any theme.
 STYLE = "border-left:4px solid {0};background:{0}1f;padding:0.4em 0.8em;margin:0.3em 0"
 
 
 def claim(condition: Any, text: str) -> None:
     """Show `text` with a tick if `condition` holds, and with a cross if not.
 
-    A cross raises only when RLBOOK_STRICT=1, as in the tests and the build, so that a reader
-    who changes a setting is told and not stopped.
+    A false claim raises an AssertionError only when RLBOOK_STRICT=1, as in the tests and the
+    book's build. A reader who changes a hyperparameter sees the cross, and the notebook
+    continues.
     """
     verdict = np.asarray(condition)
     if verdict.dtype != bool or verdict.size != 1:

@@ -1,4 +1,4 @@
-"""The seeds that chapters use, which one variable moves all at once."""
+"""The chapters' random seeds, which the environment variable RLBOOK_SEED offsets together."""
 
 import os
 
@@ -6,7 +6,7 @@ from rlbook_lib._validation import Whole, checked
 
 
 def seed(k: int = 0) -> int:
-    """k + 1000 × RLBOOK_SEED. Set that variable to rerun a chapter on other seeds."""
+    """The k-th seed, k + 1000 × RLBOOK_SEED. Set that variable to rerun with other seeds."""
     offset = os.environ.get("RLBOOK_SEED", "").strip() or "0"
     if not offset.isdecimal():
         raise ValueError(f"RLBOOK_SEED must be a whole number, 0 or more, not {offset!r}.")

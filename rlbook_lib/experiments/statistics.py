@@ -1,4 +1,4 @@
-"""Summaries over seeds, which lie along the first axis."""
+"""Statistics over seeds. In every array of results, the first axis is the seed."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from rlbook_lib.equations import interquartile_mean
 
 
 class Estimate(NamedTuple):
-    """An interquartile mean, and the ends of its 95% bootstrap interval."""
+    """An interquartile mean, and the bounds of its 95% bootstrap confidence interval."""
 
     iqm: np.ndarray
     low: np.ndarray
@@ -18,16 +18,17 @@ class Estimate(NamedTuple):
 
 
 def estimate(values: ArrayLike) -> Estimate:
-    """The interquartile mean over the first axis, which is the seeds, with its interval.
+    """The interquartile mean over seeds, with its 95% bootstrap confidence interval.
 
-    Whole seeds are resampled, by a fixed generator, so one input always gives one interval.
+    The first axis of `values` is the seed, and whole seeds are resampled. The bootstrap's
+    random generator is fixed, so the same input always gives the same interval.
     """
     values = np.asarray(values, float)
     if values.ndim == 0 or len(values) == 0:
         raise ValueError("Give a result, or a row of results, for each of one or more seeds.")
-    centre = interquartile_mean(values)
-    if len(values) < 2:  # one seed says nothing about the spread
-        return Estimate(centre, centre * np.nan, centre * np.nan)
+    iqm = interquartile_mean(values)
+    if len(values) < 2:  # one seed gives no estimate of the variance
+        return Estimate(iqm, iqm * np.nan, iqm * np.nan)
     interval = stats.bootstrap(
         (values,),
         interquartile_mean,
@@ -35,13 +36,13 @@ def estimate(values: ArrayLike) -> Estimate:
         method="percentile",
         rng=np.random.default_rng(0),
     ).confidence_interval
-    return Estimate(centre, interval.low, interval.high)
+    return Estimate(iqm, interval.low, interval.high)
 
 
 def on_grid(steps: np.ndarray, values: np.ndarray, grid: np.ndarray) -> np.ndarray:
-    """The mean of the readings since each grid point's predecessor.
+    """Resample a series onto `grid`, averaging the values since the previous grid point.
 
-    Where there are none, the latest mean is carried on. Before the first it is NaN.
+    An empty bin repeats the latest mean. Bins before the first value are NaN.
     """
     bins = np.searchsorted(grid, steps)
     counts = np.bincount(bins, minlength=len(grid))[: len(grid)]

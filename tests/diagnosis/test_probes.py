@@ -111,9 +111,8 @@ def test_an_instance_or_a_function_will_do_and_a_probe_can_be_waived(capsys):
 
     assert rl.diagnose(monte_carlo, bootstraps=False, actions="discrete").passed
     rl.diagnose(monte_carlo)
-    assert "✗ time limits: It learned the values (-1.5, 1), and they are (-1, 2)" in (
-        capsys.readouterr().out
-    )
+    failure = "✗ time limits: It learned the values (-1.5, 1), but the true values are (-1, 2)"
+    assert failure in capsys.readouterr().out
 
 
 def test_a_trained_agent_is_left_alone_and_its_history_is_read():
