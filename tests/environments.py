@@ -6,13 +6,15 @@ from gymnasium.spaces import Box, Discrete
 from torch.nn.utils import parameters_to_vector
 
 import rlbook_lib as rl
+from rlbook_lib.core import registry
 
 VALUE_AGENTS = [rl.QLearning, rl.SARSA, rl.DQN, rl.DoubleDQN, rl.C51, rl.BayesianDQN]
 POLICY_AGENTS = [rl.REINFORCE, rl.A2C, rl.TRPO, rl.PPO]
 CONTINUOUS_AGENTS = [rl.DDPG, rl.TD3, rl.SAC, rl.ICNN]
-STATE_REWARD_AGENTS = [rl.SuccessorFeatures, rl.FB]  # to these, only a state can pay
+STATE_REWARD_AGENTS = [rl.SuccessorFeatures, rl.FB]  # these learn rewards of states only
 AGENTS = VALUE_AGENTS + POLICY_AGENTS + CONTINUOUS_AGENTS + STATE_REWARD_AGENTS
-REPLAY_AGENTS = [kind for kind in AGENTS if hasattr(kind._SETTINGS, "buffer_size")]
+assert set(AGENTS) == set(registry.algorithms(rl.Agent)), "add the new agent to a family above"
+REPLAY_AGENTS = [kind for kind in AGENTS if hasattr(kind.settings_class, "buffer_size")]
 SMALL = {"hidden": (16,), "learning_rate": 0.02}
 REPLAYING = {
     **SMALL,
@@ -166,3 +168,8 @@ def near_100():
 class OldApi(Counter):
     def step(self, action):
         return 0, 1.0, False, {}
+
+
+def updates_made(optimizer):
+    """Adam counts its steps, and a checkpoint keeps the count."""
+    return next((int(state["step"]) for state in optimizer.state.values()), 0)

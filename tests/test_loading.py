@@ -191,10 +191,20 @@ def test_a_readers_subclass_comes_back_as_itself_and_shadows_nothing(saved, tmp_
     assert type(rl.load(saved)) is rl.DQN
 
 
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
-@pytest.mark.parametrize("kind", AGENTS)
-def test_every_released_format_opens_whole_and_trains_on(kind, version):
-    folder = FIXTURES / f"checkpoint_v{version}"
+def test_every_agent_has_a_fixture_of_the_current_format():
+    names = {path.stem for path in FIXTURES.glob(f"checkpoint_v{VERSION}/*.rlbook")}
+    expected = {kind.__name__ for kind in [*AGENTS, rl.MbPA]}
+    assert names == expected, "run `python -m tests.checkpoint_fixtures`"
+
+
+@pytest.mark.filterwarnings("error:.*loaded without")
+@pytest.mark.parametrize(
+    "path",
+    sorted(set(FIXTURES.glob("checkpoint_v*/*.rlbook")) - set(FIXTURES.glob("*/MbPA.rlbook"))),
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+def test_every_released_format_opens_whole_and_trains_on(path):
+    folder, kind = path.parent, getattr(rl, path.stem)
     expected = json.loads((folder / "expected.json").read_text())[kind.__name__]
     agent = rl.load(folder / f"{kind.__name__}.rlbook")
     outputs = learned(agent, expected["observations"])

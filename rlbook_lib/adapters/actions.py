@@ -118,7 +118,7 @@ class UnchangedActions(ActionAdapter):
             with suppress(TypeError, ValueError):
                 if np.isfinite(array := np.array(action, float).reshape(space.shape)).all():
                     return array.astype(space.dtype)
-        else:
+        elif action is not None:
             return action
         raise ValueError(
             f"The policy returned {action!r:.80}, which is not an action of {space}. It must "

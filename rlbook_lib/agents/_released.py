@@ -42,7 +42,7 @@ def _adapt_update(update: Method) -> Method:
     @wraps(update)
     def adapted(self: Any, batch: Any) -> Any:
         if not isinstance(batch, Windows):
-            self._inherited_metrics = metrics = update(self, batch)
+            self._inherited_metrics.update(metrics := update(self, batch))
             return metrics
         self.log_metrics(update(self, _from_windows(self, batch)))
         return None

@@ -95,7 +95,7 @@ class SAC(Agent):
         fixed = self.settings.ent_coef
         return math.exp(self.log_temperature.item()) if fixed == "auto" else fixed
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def policy(self, observations: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
         if rng is not None and self.steps < self.settings.learning_starts:
             return rng.uniform(-1, 1, (len(observations), *self.action_space.shape))
@@ -150,7 +150,7 @@ class SAC(Agent):
             **critic_metrics(q, settings.reward_scale),
             "policy_loss": actor_loss,
             "saturation": saturation(action),
-            "entropy": -log_prob.detach().mean(),
+            "entropy": -log_prob.mean().item(),
             "temperature": self.temperature,
         }
 

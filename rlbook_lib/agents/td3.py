@@ -78,7 +78,7 @@ class TD3(Agent):
         self.replay = self.make_replay_buffer()
         self.critic_updates = 0
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def policy(self, observations: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
         if rng is not None and self.steps < self.settings.learning_starts:
             return rng.uniform(-1, 1, (len(observations), *self.action_space.shape))

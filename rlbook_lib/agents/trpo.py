@@ -12,6 +12,7 @@ from torch.nn.utils import parameters_to_vector
 from rlbook_lib import equations
 from rlbook_lib._validation import Count, NonNegative, Positive, Probability, Rate
 from rlbook_lib.core.agent import Agent
+from rlbook_lib.core.divergence import require_finite_loss
 from rlbook_lib.core.inspection import (
     baseline_values,
     policy_metrics,
@@ -23,7 +24,6 @@ from rlbook_lib.core.optimization import (
     assign,
     evaluation_mode,
     minimize_by_lbfgs,
-    require_finite_loss,
 )
 from rlbook_lib.core.settings import (
     RolloutSettings,

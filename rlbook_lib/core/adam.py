@@ -12,10 +12,18 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from rlbook_lib.core.divergence import require_finite_gradients
+
+KERNELS = ("_fused_adam_", "_foreach_add_", "_amp_foreach_non_finite_check_and_unscale_")
+
 
 class Adam(torch.optim.Adam):
+    """`step` raises `FloatingPointError`, and changes nothing, if a gradient is not finite."""
+
+    _has_hooks = False
+
     def __init__(self, parameters: Iterable[Any], lr: float) -> None:
-        fused = hasattr(torch, "_fused_adam_") and hasattr(torch, "_foreach_add_")
+        fused = all(hasattr(torch, name) for name in KERNELS)
         super().__init__(parameters, lr=lr, fused=fused, foreach=None if fused else False)
 
     def zero_grad(self, set_to_none: bool = True) -> None:
@@ -26,15 +34,21 @@ class Adam(torch.optim.Adam):
                 weight.grad = None
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        work = []
+        work, gradients = [], []
+        fast = closure is None and not self._has_hooks
         for group in self.param_groups:
-            weights = [weight for weight in group["params"] if weight.grad is not None]
-            states = [self.state.get(weight) for weight in weights]
-            usual = group["fused"] and not (group["amsgrad"] or group["weight_decay"])
-            if closure or self._has_hooks or not (usual and all(states) and _kernel_works()):
-                return self._standard_step(closure)
-            work += [(group, weights, states)] if weights else []
-        with torch.no_grad():
+            if weights := [weight for weight in group["params"] if weight.grad is not None]:
+                states = [self.state.get(weight) for weight in weights]
+                usual = group["fused"] and not (group["amsgrad"] or group["weight_decay"])
+                fast = fast and usual and all(states)  # the first step makes the states
+                work.append((group, weights, states))
+                gradients += [weight.grad for weight in weights]
+        if not (fast and work and _kernels_work()):
+            require_finite_gradients(gradients)
+            return self._standard_step(closure)
+        with torch.set_grad_enabled(False):
+            if not _all_finite(gradients):
+                require_finite_gradients(gradients)
             for group, weights, states in work:
                 _fused_step(group, weights, states)
 
@@ -45,8 +59,6 @@ class Adam(torch.optim.Adam):
         step = torch.optim.Adam.step
         wrapped = getattr(step, "hooked", False)
         return (step if wrapped else self.profile_hook_step(step))(self, closure)
-
-    _has_hooks = False
 
     def register_step_pre_hook(self, hook: Any) -> Any:
         self._has_hooks = True
@@ -61,6 +73,14 @@ class Adam(torch.optim.Adam):
         here = {name: self.defaults[name] for name in ("fused", "foreach")}
         groups = [group | here for group in state_dict["param_groups"]]
         super().load_state_dict(state_dict | {"param_groups": groups})
+
+
+def _all_finite(gradients: list[Tensor]) -> bool:
+    """In one call. The kernel serves mixed precision, and multiplies them by 1 as it looks."""
+    one = _one(torch.float32, gradients[0].device)
+    found = one.new_zeros(())
+    torch._amp_foreach_non_finite_check_and_unscale_(gradients, found, one)
+    return not found.item()
 
 
 def _fused_step(group: dict[str, Any], weights: list[Tensor], states: list[Any]) -> None:
@@ -84,17 +104,18 @@ def _fused_step(group: dict[str, Any], weights: list[Tensor], states: list[Any])
 
 
 @cache
-def _kernel_works() -> bool:
-    """Whether the kernel takes these arguments, which a later PyTorch is free to change."""
+def _kernels_work() -> bool:
+    """Whether the kernels take these arguments, which a later PyTorch is free to change."""
     weight = torch.zeros(1)
     weight.grad = torch.ones(1)
     state = {"step": torch.zeros(()), "exp_avg": torch.zeros(1), "exp_avg_sq": torch.zeros(1)}
     group = {"lr": 0.5, "betas": (0.9, 0.999), "eps": 0.0, "maximize": False}
     try:
         _fused_step(group, [weight], [state])
+        finds_nan = _all_finite([weight]) and not _all_finite([torch.full((1,), torch.nan)])
     except (AttributeError, TypeError, RuntimeError):
         return False
-    return abs(weight.item() + 0.5) < 1e-4  # Adam's first step has the size of its rate
+    return finds_nan and abs(weight.item() + 0.5) < 1e-4  # a first step is as long as lr
 
 
 @cache

@@ -20,12 +20,12 @@ from rlbook_lib.core import batches, registry
 from rlbook_lib.core.callbacks import CallbackLike, as_callbacks
 from rlbook_lib.core.checkpoint import write_checkpoint
 from rlbook_lib.core.collector import Collector
+from rlbook_lib.core.divergence import DivergenceError
 from rlbook_lib.core.history import History
 from rlbook_lib.core.interrupts import deferred_interrupt
 from rlbook_lib.core.keep_best import BestPolicy
 from rlbook_lib.core.learner import Learner
 from rlbook_lib.core.learning_rates import overridden, split_rate_function
-from rlbook_lib.core.optimization import DivergenceError
 from rlbook_lib.core.players import BatchPolicy, Player
 from rlbook_lib.core.replaceable import Equation
 from rlbook_lib.core.runtime import torch_threads
@@ -83,6 +83,8 @@ class Agent(Learner, ABC):
     _SAMPLES_POLICY_PER_EPISODE: ClassVar[bool] = False  # then episodes cannot share a policy
 
     settings: Settings
+    observation_space: Any
+    action_space: Any
     normalizer: Normalizer | None = None
     replay: ReplayBuffer | None = None
 
@@ -115,10 +117,11 @@ class Agent(Learner, ABC):
         self._bind(source, int(best_rng.integers(2**63)))
         if given.keep_best:
             source.another().close()  # so that it fails now, and not in the middle of the run
-        self.observation_space: Any = source.observations.space
-        self.action_space: Any = source.actions.space
+        self.observation_space = source.observations.space
+        self.action_space = source.actions.space
         if isinstance(given, NetworkSettings) and given.normalize_observations:
-            self.normalizer = Normalizer(self.observation_space.shape, given.clip_observations)
+            shape: Any = self.observation_space.shape
+            self.normalizer = Normalizer(shape, given.clip_observations)
         self._build_with(weights_rng)
 
     @classmethod
@@ -337,8 +340,10 @@ class Agent(Learner, ABC):
         self._best = BestPolicy(evaluation_seed)
 
     def _run_iteration(self) -> None:
-        self._schedule.round_began, self._unseen = self.steps, []
-        self._follow_learning_rate()
+        self._schedule.round_began = self.steps
+        self._unseen.clear()
+        if self.learning_rate != self._rates.latest:
+            self._follow_learning_rate()
         try:
             self._begin_iteration()
             self.iterate()

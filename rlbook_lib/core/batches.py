@@ -126,7 +126,7 @@ def collect_rollout(
         both = agent.to_inputs(np.concatenate([steps.observation, steps.next_observation]))
         value, next_value = critic(both).numpy(force=True).reshape(2, len(steps.reward))
     reward = steps.reward * getattr(agent.settings, "reward_scale", 1.0)
-    flat = Rollout(*steps[:2], reward, value, next_value, steps.terminated, steps.truncated)
+    flat = (*steps[:2], reward, value, next_value, steps.terminated, steps.truncated)
     return Rollout(*(column.reshape(*shape, *column.shape[1:]) for column in flat))
 
 

@@ -16,9 +16,10 @@ from rlbook_lib._state import SCALARS, is_stateless, load_attributes, save_attri
 from rlbook_lib._validation import Whole, checked
 from rlbook_lib.core.adam import Adam
 from rlbook_lib.core.checkpoint import write_checkpoint
+from rlbook_lib.core.divergence import DivergenceError
 from rlbook_lib.core.history import History
 from rlbook_lib.core.learning_rates import OptimizerRates
-from rlbook_lib.core.optimization import DivergenceError, gradient_step
+from rlbook_lib.core.optimization import gradient_step
 from rlbook_lib.core.registry import checkpoint_name, register
 from rlbook_lib.core.replaceable import Equation, choose_equations
 from rlbook_lib.core.runtime import CPU, resolve_device, torch_seeded_by, torch_seeded_with
@@ -70,7 +71,7 @@ class Learner:
 
     settings: Any
     _setting_names: frozenset[str] = frozenset()
-    _inherited_metrics: Metrics | None = None
+    _update_count: tuple[int, int]  # the step of the latest update, and how many came before it
     _switched: list[nn.Module] | None = None
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -124,7 +125,7 @@ class Learner:
         if self.network_factory is not None:
             return self.network_factory(input_shape, outputs)
         hidden = getattr(self.settings, "hidden", LearnerSettings.hidden)
-        return feedforward(input_shape, hidden, outputs)
+        return feedforward(input_shape, hidden, int(outputs))
 
     def make_optimizer(
         self, parameters: Iterable[Any], learning_rate: float | None = None
@@ -152,7 +153,7 @@ class Learner:
         """Call `update` with the networks in training mode, and log its metrics."""
         if self._switched is None:
             self._prepare_to_train()
-        self._inherited_metrics = None
+        self._inherited_metrics.clear()
         with self.training_mode() if self._switched else nullcontext():
             metrics = self.update(batch)
         if not isinstance(
@@ -195,8 +196,8 @@ class Learner:
     def to_tensor(self, array: Any) -> Tensor:
         """The array as a tensor on `device`, with floats as `float32`."""
         array = np.asarray(array)
-        if array.dtype.kind == "f":
-            array = array.astype(np.float32, copy=False)
+        if array.dtype.char in "deg":  # floats of any other width
+            array = array.astype(np.float32)
         tensor = torch.from_numpy(array)
         return tensor if self.device == CPU else tensor.to(self.device)
 
@@ -248,6 +249,7 @@ class Learner:
         self._replacements = dict(equations or {})
         self.seed, self.device = checked("seed", seed, Whole), resolve_device(device)
         self.network_factory = None if network is None else NetworkFactory(network)
+        self._inherited_metrics: dict[str, Any] = {}
         self._rates, self._update_count = OptimizerRates(), (-1, 0)
 
     def _build_with(self, weights_rng: np.random.Generator) -> None:
@@ -297,6 +299,7 @@ class Learner:
                     "they would never be trained. It was replaced or changed after it was "
                     f"built. Give your network to the constructor instead: {USAGE}."
                 )
+        self._follow_learning_rate()
         networks = [network.eval() for network in self._networks()]
         self._switched = [network for network in networks if _depends_on_mode(network)]
 

@@ -72,9 +72,10 @@ class OptimizerRates:
 
     def __init__(self) -> None:
         self._followed: dict[Optimizer, _Followed] = {}
+        self.latest: float | None = None  # the agent's rate, when it was last followed
 
     def follow(self, optimizers: Iterable[Optimizer], rate: float, peak: float) -> None:
-        known, self._followed = self._followed, {}
+        known, self._followed, self.latest = self._followed, {}, rate
         for optimizer in optimizers:
             followed = known.get(optimizer) or _Followed([], peak, [])
             self._followed[optimizer] = followed

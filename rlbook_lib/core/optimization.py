@@ -1,9 +1,8 @@
 """Gradient steps, target networks, and the training and evaluation modes of a network."""
 
 import copy
-import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -12,6 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.linalg import vector_norm
 
+from rlbook_lib.core.adam import Adam
+from rlbook_lib.core.divergence import require_finite_gradients, require_finite_loss
 from rlbook_lib.equations import flat_gradient, polyak_update
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -29,48 +30,23 @@ def gradient_step(
     groups = [[p for p in g["params"] if p.requires_grad] for g in optimizer.param_groups]
     optimizer.zero_grad()
     loss.backward(inputs=[parameter for group in groups for parameter in group])
-    for group in groups:
-        clip_gradient(group, max_grad_norm)
+    if max_grad_norm is not None:
+        for group in groups:
+            clip_gradients([p.grad for p in group if p.grad is not None], max_grad_norm)
+    if not isinstance(optimizer, Adam):  # our Adam makes this check itself
+        require_finite_gradients([p.grad for g in groups for p in g if p.grad is not None])
     optimizer.step()
 
 
-def clip_gradient(parameters: Sequence[Tensor], max_norm: float | None) -> None:
-    """Check that the gradient is finite, and clip it as PyTorch's `clip_grad_norm_` does."""
-    gradients = [each.grad for each in parameters if each.grad is not None]
+def clip_gradients(gradients: Sequence[Tensor], max_norm: float) -> None:
+    """Scale them in place to a total norm of at most `max_norm`, as `clip_grad_norm_` does."""
     if not gradients:
         return
-    if max_norm is None:  # a sum is the cheapest way to find an entry that is not finite
-        require_finite_gradient(sum([each.sum().item() for each in gradients]))
-        return
     norm = vector_norm(torch.stack([vector_norm(each) for each in gradients]))
-    require_finite_gradient(length := norm.item())
-    if length + 1e-5 > max_norm:
+    if norm.item() + 1e-5 > max_norm:
         scale = (max_norm / (norm + 1e-6)).clamp(max=1)
         for gradient in gradients:
             gradient.mul_(scale)
-
-
-class DivergenceError(FloatingPointError):
-    """A loss or a gradient that is not finite. An agent sets the `step` at which it arose."""
-
-    step: int | None = None
-
-    def __str__(self) -> str:
-        where = "" if self.step is None else f" at step {self.step}"
-        return (
-            f"{self.args[0]}{where}, so this update was not made. Lower learning_rate, scale "
-            "the rewards down, or check any equation you replaced."
-        )
-
-
-def require_finite_loss(loss: Tensor) -> None:
-    if not math.isfinite(loss.item()):
-        raise DivergenceError(f"The loss is {loss.item()}")
-
-
-def require_finite_gradient(summary: float) -> None:
-    if not math.isfinite(summary):
-        raise DivergenceError("The loss's gradient is not finite")
 
 
 def frozen_copy(network: Network) -> Network:
@@ -78,7 +54,6 @@ def frozen_copy(network: Network) -> Network:
     return copy.deepcopy(network).requires_grad_(False).eval()
 
 
-@torch.no_grad()
 def update_target(
     target: nn.Module,
     online: nn.Module,
@@ -89,25 +64,34 @@ def update_target(
 
     Buffers, such as the running statistics of batch normalisation, move with the weights.
     """
-    for ours, theirs in zip(_tensors(target), _tensors(online), strict=True):
-        ours.copy_(rule(ours, theirs, tau) if ours.is_floating_point() else theirs)
+    with torch.set_grad_enabled(False):
+        for old, new in zip(_tensors(target), _tensors(online), strict=True):
+            old.copy_(rule(old, new, tau) if old.is_floating_point() else new)
 
 
 def _tensors(network: nn.Module) -> list[Tensor]:
-    return [*network.parameters(), *network.buffers()]
+    """Its parameters and buffers. `parameters()` takes longer than the update itself."""
+    found, modules = {}, [network]
+    for module in modules:
+        for tensor in (*module._parameters.values(), *module._buffers.values()):
+            if tensor is not None:
+                found[id(tensor)] = tensor  # a weight that layers share must move only once
+        modules += [child for child in module._modules.values() if child is not None]
+    return list(found.values())
+
+
+def evaluation_mode(network: nn.Module) -> AbstractContextManager[None]:
+    """Inside an update, switch off the network's dropout and batch statistics for a block."""
+    return _switched_off(network) if network.training else nullcontext()
 
 
 @contextmanager
-def evaluation_mode(network: nn.Module) -> Iterator[None]:
-    """Inside an update, switch off the network's dropout and batch statistics for a block."""
-    was_training = network.training
-    if was_training:
-        network.eval()
+def _switched_off(network: nn.Module) -> Iterator[None]:
+    network.eval()
     try:
         yield
     finally:
-        if was_training:
-            network.train()
+        network.train()
 
 
 @torch.no_grad()
@@ -130,7 +114,7 @@ def minimize_by_lbfgs(
         return value.item(), flat_gradient(value, parameters).numpy(force=True).astype(float)
 
     require_finite_loss(first := loss())
-    require_finite_gradient(flat_gradient(first, parameters).sum().item())
+    require_finite_gradients([flat_gradient(first, parameters)])
     best = nn.utils.parameters_to_vector(parameters).numpy(force=True).astype(float)
     try:
         # SciPy's idle threads would spin on the other cores, and change the rounding.

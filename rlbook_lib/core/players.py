@@ -46,7 +46,7 @@ def as_player(
 
     def new_policy(rng: np.random.Generator) -> BatchPolicy:
         act = episode_policy(policy, source.actions.space, rng, explore, options)
-        return lambda observations: [act(observation) for observation in observations]
+        return lambda observations: [source.actions(act(each)) for each in observations]
 
     name = getattr(policy, "__name__", type(policy).__name__)
     name = "a random policy" if _is_random(policy) else name.replace("<lambda>", "a function")

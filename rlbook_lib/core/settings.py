@@ -1,6 +1,6 @@
 """The hyperparameters that agents share. Each agent's file adds its own."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, Literal, get_type_hints
 
 from rlbook_lib._messages import suggest
@@ -64,6 +64,12 @@ def complete_settings_class(kind: Any) -> None:
         if "__dataclass_fields__" not in vars(base):
             dataclass(frozen=True, kw_only=True)(base)
         defaults = {field.name: field.default for field in fields(base)}
+        for parent in filter(is_dataclass, base.__bases__):
+            if any(field.name not in defaults for field in fields(parent)):
+                raise TypeError(
+                    f"{base.__name__} has the dataclass decorator and {parent.__name__} does "
+                    "not, so it would lose that class's fields. Decorate both, or neither."
+                )
         for name, value in vars(base).items():
             if name in defaults and value is not defaults[name] and value != defaults[name]:
                 raise TypeError(

@@ -77,7 +77,7 @@ class ReplayBuffer:
 
     def at(self, slots: np.ndarray) -> Transitions:
         """The transitions at these indices."""
-        return Transitions(*(column.take(slots, axis=0) for column in self._columns.values()))
+        return Transitions(*[column.take(slots, axis=0) for column in self._columns.values()])
 
     def draw_observations(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return self._columns["observation"][rng.integers(self.size, size=count)]

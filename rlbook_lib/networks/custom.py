@@ -29,8 +29,8 @@ class NetworkFactory:
         self.networks: list[nn.Module] = []
 
     def __call__(self, input_shape: Sequence[int], outputs: int) -> nn.Module:
-        shape = tuple(map(int, input_shape))
-        network = self.make(shape, int(outputs))
+        shape, outputs = tuple(map(int, input_shape)), int(outputs)
+        network = self.make(shape, outputs)
         if not isinstance(network, nn.Module):
             raise TypeError(
                 f"network must return an nn.Module, not {network!r}. Write {USAGE}."

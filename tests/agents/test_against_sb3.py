@@ -14,8 +14,7 @@ from torch import nn
 
 import rlbook_lib as rl
 from benchmarks.counterparts import counterpart
-from rlbook_lib.memory.replay import Batch, Windows
-from rlbook_lib.memory.rollouts import Batch as RolloutBatch
+from rlbook_lib.memory.batches import ReplayBatch, RolloutBatch
 
 B, GAMMA = 32, 0.9
 STILL = {"learning_rate": 1e-30, "gamma": GAMMA, "hidden": (16, 12), "batch_size": B}
@@ -30,7 +29,7 @@ def pair(kind, env, **settings):
     ours = kind(env, **STILL, **settings)
     theirs = counterpart(ours, env)
     theirs.set_logger(Logger(None, []))
-    for network in ours._models().values():  # so that targets and twins all differ
+    for network in ours._networks():  # so that targets and twins all differ
         for weight in network.parameters():
             weight.data.normal_(0, 0.4)
     return ours, theirs
@@ -80,7 +79,7 @@ def replayed(theirs, size, action):
     done = torch.arange(B) % 3 == 0
     columns = x, action.reshape(B, -1), following, done.float()[:, None], reward[:, None]
     theirs.replay_buffer.sample = lambda *_, **__: ReplayBufferSamples(*columns)
-    return Batch(x, action, reward, following, done, torch.full((B,), GAMMA))
+    return ReplayBatch(x, action, reward, following, done, torch.full((B,), GAMMA))
 
 
 def targets_of(monkeypatch, loss_name):
@@ -129,13 +128,10 @@ def test_dqn(monkeypatch):
     ours, theirs = pair(rl.DQN, "CartPole-v1", buffer_size=B)
     check_gradients = linked(*alike([ours.network], [theirs.q_net]))
     linked(*alike([ours.target_network], [theirs.q_net_target]))
-    x, action, reward, following, done, _ = (
-        column.numpy() for column in replayed(theirs, 4, torch.randint(2, (B,)))
-    )
-    batch = Windows(x, action, reward[:, None], np.ones((B, 1), bool), following, done)
+    batch = replayed(theirs, 4, torch.randint(2, (B,)))
     targets = targets_of(monkeypatch, "smooth_l1_loss")
     theirs.train(1, B)
-    ours.update(batch)
+    ours.train_step(batch)
     close(ours.targets(batch), targets[0])
     close(reading(ours, "loss"), their_reading(theirs, "loss"))
     check_gradients()
@@ -173,7 +169,7 @@ def test_ppo(env):
 
 def actor_critic_checks(ours, theirs, batch, check_actor, check_critic, factor):
     """Their actor's step adds to the critics' gradients, so those are checked before it."""
-    ours.update(batch)
+    ours.train_step(batch)
     theirs.critic.optimizer.register_step_pre_hook(lambda *_: check_critic(factor))
     theirs.train(1, B)
     check_actor()
@@ -189,7 +185,7 @@ def test_td3(monkeypatch):
     linked(*alike([ours.target_actor], [theirs.actor_target]))
     linked(*twins(ours.target_critic, theirs.critic_target))
     batch, noise = replayed(theirs, 3, torch.rand(B, 1) * 2 - 1), torch.randn(B, 1)
-    monkeypatch.setattr("rlbook_lib.agents.td3.normal_like", lambda *_: noise)
+    batch.target_noise = noise
     monkeypatch.setattr(torch.Tensor, "normal_", lambda _, mean, std: mean + std * noise)
     targets = targets_of(monkeypatch, "mse_loss")
     # We take half the mean over both critics, and they take the sum of two means.
@@ -199,7 +195,7 @@ def test_td3(monkeypatch):
 
 def test_sac(monkeypatch):
     ours, theirs = pair(rl.SAC, "Pendulum-v1", buffer_size=B, tau=1e-30)
-    ours.log_beta.data.fill_(-1.2)
+    ours.log_temperature.data.fill_(-1.2)
     *body, head = ours.actor.layers
     for weight in head.parameters():  # their 1e-6 inside the logarithm shows as tanh saturates
         weight.data *= 0.2
@@ -208,20 +204,19 @@ def test_sac(monkeypatch):
         for k, layer in enumerate([theirs.actor.mu, theirs.actor.log_std])
         for mine, other in zip(head.parameters(), layer.parameters(), strict=True)
     ]
-    temperature = ours.log_beta, lambda x: x[None], theirs.log_ent_coef
+    temperature = ours.log_temperature, lambda x: x[None], theirs.log_ent_coef
     check_actor = linked(*alike(body, [theirs.actor.latent_pi]), *heads, temperature)
     check_critic = linked(*twins(ours.critic, theirs.critic))
     linked(*twins(ours.target, theirs.critic_target))
     batch = replayed(theirs, 3, torch.rand(B, 1) * 2 - 1)
     now, later = 0.5 * torch.randn(2, B, 1)
-    mine, other = iter([later, now, later]), iter([now, later])
-    monkeypatch.setattr("rlbook_lib.agents.sac.normal_like", lambda *_: next(mine))
+    batch.noise, batch.target_noise, other = now, later, iter([now, later])
     monkeypatch.setattr(
         "torch.distributions.normal._standard_normal", lambda *_, **__: next(other)
     )
     targets = targets_of(monkeypatch, "mse_loss")
     actor_critic_checks(ours, theirs, batch, check_actor, check_critic, factor=2)
-    next_value = ours.next_value(batch.next_inputs).detach()
+    next_value = ours.next_value(batch.next_obs, later).detach()
     close(
         ours.equations.td_target(batch.reward, next_value, batch.terminated, GAMMA), targets[0]
     )

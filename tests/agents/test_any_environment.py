@@ -11,9 +11,9 @@ import torch
 from gymnasium import spaces
 
 import rlbook_lib as rl
+from rlbook_lib._state import state_of
 from rlbook_lib.adapters.observations import FlatObservations, StateIndices
 from rlbook_lib.core.checkpoint import read_checkpoint, write_checkpoint
-from rlbook_lib.core.state import state_of
 from tests.environments import (
     AGENTS,
     CONTINUOUS_AGENTS,
@@ -28,7 +28,7 @@ from tests.environments import (
 from tests.generated_spaces import Clean, Untidy, any_box, any_observations
 
 every_agent = pytest.mark.parametrize("kind", AGENTS)
-TABLES = [kind for kind in AGENTS if kind._OBSERVATIONS is StateIndices]
+TABLES = [kind for kind in AGENTS if kind.OBSERVATIONS == "index"]
 NETWORKS = [kind for kind in AGENTS if kind not in TABLES]
 IMAGE = spaces.Box(0, 255, (5, 6, 3), np.uint8)
 
@@ -40,7 +40,7 @@ def numbers(state):
 
 
 def all_weights(agent):
-    models = {name: part for name, part in agent._models().items() if name != "digest"}
+    models = {name: part for name, part in agent._policy_parts().items() if name != "_summary"}
     return numbers(state_of(models))
 
 

@@ -7,10 +7,17 @@ from gymnasium.spaces import Box
 from torch import nn, tensor
 
 import rlbook_lib as rl
-from rlbook_lib.core.adam import updates_made
-from rlbook_lib.memory.replay import Batch
-from rlbook_lib.networks.continuous import Critics
-from tests.environments import CONTINUOUS_AGENTS, Bandit, Counter, learned, quick, weights
+from rlbook_lib.memory.batches import ReplayBatch as Batch
+from rlbook_lib.networks import EnsembleCritic
+from tests.environments import (
+    CONTINUOUS_AGENTS,
+    Bandit,
+    Counter,
+    learned,
+    quick,
+    updates_made,
+    weights,
+)
 
 all_four = pytest.mark.parametrize("kind", CONTINUOUS_AGENTS)
 LOPSIDED = Box(np.array([0.0, -3.0]), np.array([1.0, 5.0]), dtype=np.float64)
@@ -22,6 +29,7 @@ BATCH = Batch(
     torch.zeros(4, 3),
     tensor([False, False, False, True]),
     torch.full((4,), 0.5),
+    target_noise=torch.ones(4, 1),
 )
 
 
@@ -127,7 +135,7 @@ def test_it_trains_on_a_gpu_and_loads_on_a_cpu(kind, tmp_path):
 
 
 def test_stacked_critics_are_separate_networks():
-    critics, x = Critics((3,), (5,), 1, 2), torch.arange(8.0).reshape(2, 4) - 4
+    critics, x = EnsembleCritic((3,), (5,), 1, 2), torch.arange(8.0).reshape(2, 4) - 4
     for k, q in enumerate(critics(x[:, :3], x[:, 3:])):
         hidden = (x @ critics.weight0[k] + critics.bias0[k]).relu()
         torch.testing.assert_close(q, (hidden @ critics.weight1[k] + critics.bias1[k])[:, 0])
@@ -209,7 +217,8 @@ def test_ddpgs_actor_follows_the_critics_slope():
 
 
 def linear_critics(critic, slopes, levels):
-    critic.weight0.data[:, 3, 0], critic.bias0.data[:, 0, 0] = tensor(slopes), tensor(levels)
+    (layer,) = critic.layers
+    layer.weight.data[:, 3, 0], layer.bias.data[:, 0, 0] = tensor(slopes), tensor(levels)
 
 
 @pytest.mark.parametrize(("twins", "next_q"), [(True, 2 + 0.5), (False, 7 - 0.5)])
@@ -225,6 +234,7 @@ def test_td3s_smoothing_is_clipped_and_drawn_for_each_row():
     agent.target_actor[0].bias.data[:] = np.arctanh(0.8)
     linear_critics(agent.target_critic, [2.0, 2.0], [0.0, 0.0])
     many = Batch(*(column[:1].expand(50, *column.shape[1:]) for column in BATCH))
+    many.target_noise = agent.normal_noise((50, 1))
     assert {round(y, 4) for y in agent.targets(many).tolist()} == {1.4, 2}
 
 
@@ -259,7 +269,7 @@ def test_sacs_value_includes_the_entropy_of_later_steps(value_network, tmp_path)
 def test_sacs_target_takes_the_lower_twin():
     agent = rl.SAC("Pendulum-v1", hidden=(), ent_coef=0)
     linear_critics(agent.target, [0.0, 0.0], [7.0, 2.0])
-    assert agent.next_value(BATCH.next_inputs).tolist() == [2] * 4
+    assert agent.next_value(BATCH.next_obs, BATCH.target_noise).tolist() == [2] * 4
 
 
 @pytest.mark.parametrize("target", [-1, 0])

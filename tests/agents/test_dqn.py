@@ -5,9 +5,8 @@ from gymnasium.spaces import Box
 from numpy.testing import assert_allclose
 
 import rlbook_lib as rl
-from rlbook_lib.core.adam import updates_made
 from rlbook_lib.memory.replay import Windows
-from tests.environments import Bandit, Counter, all_q, near_100, quick, weights
+from tests.environments import Bandit, Counter, all_q, near_100, quick, updates_made, weights
 
 
 def test_train_every_two_steps_and_copy_every_three():
@@ -133,7 +132,7 @@ def test_every_tensor_of_an_update_is_on_the_agents_device():
 
     agent = rl.DQN("CartPole-v1", equations={"td_target": td_target, "huber_loss": huber_loss})
     agent.device = torch.device("meta")
-    agent._build(agent._source.observations.space, agent._source.actions.space)
+    agent._build_with(agent.rng)
     with pytest.raises(Reached):
         agent.update(BATCH)
 

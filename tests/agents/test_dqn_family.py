@@ -6,9 +6,8 @@ import torch
 from torch import tensor
 
 import rlbook_lib as rl
-from rlbook_lib.core.adam import updates_made
 from tests.agents.test_dqn import BATCH
-from tests.environments import Bandit, Counter, all_q, quick
+from tests.environments import Bandit, Counter, all_q, quick, updates_made
 
 
 def test_double_dqns_target_by_hand():

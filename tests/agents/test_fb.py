@@ -8,8 +8,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, Tuple
 
 import rlbook_lib as rl
 from rlbook_lib import equations as eq
-from rlbook_lib.core.adam import updates_made
-from tests.environments import Bandit, Counter, learned, quick, weights
+from tests.environments import Bandit, Counter, learned, quick, updates_made, weights
 
 MAZE = "rlbook/ContinuousMaze-v0"
 STATES, RIGHT, LEFT = range(4), 2, 4

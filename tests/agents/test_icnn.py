@@ -8,7 +8,7 @@ import torch
 from gymnasium.spaces import Box
 
 import rlbook_lib as rl
-from rlbook_lib.memory.replay import Batch
+from rlbook_lib.memory.batches import ReplayBatch as Batch
 from tests.environments import Bandit, quick
 
 STATES = np.random.default_rng(0).uniform(-1, 1, (20, 2))
@@ -46,9 +46,9 @@ def test_after_any_update_it_is_concave_in_the_action_though_the_rewards_are_con
         for critic in (agent.critic, agent.target_critic):
             points = (a, b, share * a + (1 - share) * b)
             qa, qb, between = (
-                critic(*map(agent._tensor, (x, each))).detach()[0] for each in points
+                critic(*map(agent.to_tensor, (x, each))).detach()[0] for each in points
             )
-            chord = torch.lerp(qb, qa, agent._tensor(share[:, 0]))
+            chord = torch.lerp(qb, qa, agent.to_tensor(share[:, 0]))
             assert (between >= chord - 1e-4 * (1 + chord.abs())).all()
 
 

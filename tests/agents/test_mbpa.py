@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import rlbook_lib as rl
+from rlbook_lib.core.checkpoint import VERSION
 from tests.environments import weights
 
 RNG = np.random.default_rng(0)
@@ -168,8 +169,9 @@ def test_a_loaded_one_goes_on_exactly_and_needs_its_embedding(tmp_path):
         rl.load(tmp_path / "model")
 
 
-def test_the_released_format_opens_whole_and_trains_on():
-    folder = Path(__file__).parents[1] / "fixtures" / "checkpoint_v1"
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_every_released_format_opens_whole_and_trains_on(version):
+    folder = Path(__file__).parents[1] / "fixtures" / f"checkpoint_v{version}"
     expected = json.loads((folder / "expected.json").read_text())["MbPA"]
     model = rl.load(folder / "MbPA.rlbook")
     np.testing.assert_allclose(model.predict_proba(expected["x"]), expected["outputs"], 1e-3)

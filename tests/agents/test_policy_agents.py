@@ -16,7 +16,7 @@ pytestmark = pytest.mark.parametrize("kind", POLICY_AGENTS)
 def batches(agent, steps):
     """What `update` is given while the agent learns."""
     seen, update = [], agent.update
-    agent.update = lambda batch: (seen.append(batch), update(batch))
+    agent.update = lambda batch: seen.append(batch) or update(batch)
     agent.learn(steps)
     return seen
 
@@ -55,7 +55,7 @@ def test_the_batch_is_judged_by_the_very_policy_that_collected_it(kind):
     agent = quick(kind, near_100, normalize_observations=True)
     agent.learn(30)
     acted_on, policy = [], agent.policy
-    agent.policy = lambda x, rng: (acted_on.append(agent._inputs(x)), policy(x, rng))[1]
+    agent.policy = lambda x, rng: (acted_on.append(agent.to_inputs(x)), policy(x, rng))[1]
     (batch,) = batches(agent, 1)
     assert torch.equal(batch.inputs, torch.cat(acted_on))
     assert agent.normalizer.count == agent.steps

@@ -8,10 +8,9 @@ import torch
 from torch import tensor
 
 import rlbook_lib as rl
-from rlbook_lib.core.adam import updates_made
-from rlbook_lib.memory.rollouts import Batch
+from rlbook_lib.memory.batches import RolloutBatch as Batch
 from tests.agents.test_policy_agents import batches
-from tests.environments import Bandit, Counter, OneState, quick, weights
+from tests.environments import Bandit, Counter, OneState, quick, updates_made, weights
 
 
 class Pays(Counter):

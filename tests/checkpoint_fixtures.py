@@ -1,0 +1,63 @@
+"""Write the fixtures that the current checkpoint format lacks. It never replaces one.
+
+python -m tests.checkpoint_fixtures
+"""
+
+import json
+from typing import Any
+
+import numpy as np
+
+import rlbook_lib as rl
+from rlbook_lib.core.checkpoint import VERSION
+from tests.environments import AGENTS, QUICK, all_features, learned
+from tools.project import ROOT
+
+FOLDER = ROOT / "tests" / "fixtures" / f"checkpoint_v{VERSION}"
+
+
+def agent_fixture(kind: Any) -> dict[str, Any]:
+    """Half of a short run, with every part that has a state switched on."""
+    settings = {**QUICK[kind], **all_features(kind), "total_steps": 160}
+    settings |= {"keep_best": True, "eval_interval": 40, "eval_episodes": 1}
+    observations: Any
+    if kind.OBSERVATIONS == "index":
+        env, observations = "FrozenLake-v1", [0, 1, 4]
+    else:
+        env = "Pendulum-v1" if kind.ACTIONS == "continuous" else "CartPole-v1"
+        observations = np.eye(3 if kind.ACTIONS == "continuous" else 4).tolist()
+        settings |= {"hidden": (4,)}
+    agent = kind(env, **settings)
+    agent.learn(80)
+    agent.save(FOLDER / f"{kind.__name__}.rlbook", replay=True)
+    return {
+        "observations": observations,
+        "outputs": learned(agent, observations).tolist(),
+        "returns": agent.history.returns.tolist(),
+        "steps": agent.steps,
+        "replay": len(agent.replay or ()),
+    }
+
+
+def mbpa_fixture() -> dict[str, Any]:
+    x, classes = np.eye(3), ["a", "b", "c"]
+    model = rl.MbPA(hidden=(4,), memory_size=8).partial_fit(x, classes)
+    model.save(FOLDER / "MbPA.rlbook")
+    outputs = model.predict_proba(x).tolist()
+    return {"x": x.tolist(), "outputs": outputs, "classes": classes, "held": 3, "steps": 3}
+
+
+def main() -> None:
+    record = FOLDER / "expected.json"
+    expected = json.loads(record.read_bytes()) if record.exists() else {}
+    for kind in AGENTS:
+        if kind.__name__ not in expected:
+            expected[kind.__name__] = agent_fixture(kind)
+    if "MbPA" not in expected:
+        expected["MbPA"] = mbpa_fixture()
+    lines = [f"  {json.dumps(name)}: {json.dumps(entry)}" for name, entry in expected.items()]
+    record.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
+
+
+if __name__ == "__main__":
+    main()
