@@ -8,8 +8,8 @@ from pathlib import Path
 
 import rlbook_lib as rl
 from rlbook_lib.cli import COMMANDS
+from rlbook_lib.course.problems import read_chapter
 from rlbook_lib.exercises.catalogue import CHAPTERS, EXERCISES, PROJECTS
-from rlbook_lib.exercises.problems import read_chapter
 
 LIBRARY = Path(rl.__file__).parent
 LAYERS = [

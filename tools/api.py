@@ -9,8 +9,8 @@ import nbformat
 
 import rlbook_lib as rl
 from rlbook_lib.core.agent import Agent
+from rlbook_lib.course.problems import read_chapter
 from rlbook_lib.exercises.catalogue import CHAPTERS
-from rlbook_lib.exercises.problems import read_chapter
 from rlbook_lib.experiments.runs import Runs
 from tools.outputs import code_cells
 from tools.project import ROOT

@@ -17,8 +17,8 @@ from PIL import Image
 
 from rlbook_lib.course.assigning.assignment import choose
 from rlbook_lib.course.assigning.notebook import notebook_text
+from rlbook_lib.course.worked import code_key, recording_file
 from rlbook_lib.exercises.catalogue import CHAPTERS, PROJECTS
-from rlbook_lib.exercises.worked import code_key, recording_file
 from tools.outputs import code_cells, execute
 
 

@@ -6,8 +6,8 @@ from typing import Any
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
-from rlbook_lib.exercises.problems import Problem, read_chapter
-from rlbook_lib.exercises.worked import Block, recorded_outputs, worked
+from rlbook_lib.course.problems import Problem, read_chapter
+from rlbook_lib.course.worked import Block, recorded_outputs, worked
 
 RECORDED = "*The outputs here are from a recorded run of this code.*"
 

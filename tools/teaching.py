@@ -2,8 +2,8 @@
 
 import html
 
+from rlbook_lib.course.problems import read_chapter
 from rlbook_lib.exercises.catalogue import CHAPTERS, PROJECTS
-from rlbook_lib.exercises.problems import read_chapter
 
 # For each chapter: its label, its column and row in the picture, and what it builds on.
 PREREQUISITES = {

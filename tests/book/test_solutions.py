@@ -9,10 +9,10 @@ import pytest
 
 from rlbook_lib.course.assigning.assignment import choose, require_self_contained
 from rlbook_lib.course.assigning.notebook import notebook_text
+from rlbook_lib.course.problems import read_chapter
+from rlbook_lib.course.worked import recorded_outputs, recording_file, worked
 from rlbook_lib.exercises.catalogue import CHAPTERS, PROJECTS
-from rlbook_lib.exercises.problems import read_chapter
-from rlbook_lib.exercises.worked import recorded_outputs, recording_file, worked
-from tests.exercises.hand_ins import APPENDIX
+from tests.course.submissions import APPENDIX
 from tools.project import ROOT
 from tools.record_solutions import program_key, solved_notebook
 from tools.teaching import PREREQUISITES, fill_in

@@ -20,7 +20,7 @@ from tests.commands.running import PATIENCE, rlbook, wait_until
 from tools.project import ROOT
 
 GATED = (
-    "sweep a2c ppo --env tests.commands.worlds:Gated-v0 --steps 40 --set n_steps=10 hidden=8"
+    "sweep a2c ppo --env tests.commands.environments:Gated-v0 --steps 40 --set n_steps=10 hidden=8"
 )
 
 

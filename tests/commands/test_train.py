@@ -105,7 +105,7 @@ def test_a_value_that_is_not_finite_leaves_the_last_good_checkpoint(
 ):
     monkeypatch.setenv("FAULT", str(fault := tmp_path / "fault"))
     fault.write_text("nan")
-    line = "train a2c tests.commands.worlds:Faulty-v0 --steps 200 --save-every 1e-9 --out"
+    line = "train a2c tests.commands.environments:Faulty-v0 --steps 200 --save-every 1e-9 --out"
     assert rlbook(line, tmp_path) == 1
     assert "a reward that is not finite" in capsys.readouterr().err
     assert rl.load(tmp_path / "last.rlbook").steps == 145

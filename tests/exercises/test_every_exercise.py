@@ -1,4 +1,5 @@
 import collections
+import inspect
 
 import gymnasium as gym
 import numpy as np
@@ -9,7 +10,6 @@ from rlbook_lib.exercises.attempts import difference
 from rlbook_lib.exercises.catalogue import EXERCISES
 from rlbook_lib.exercises.checking import trials
 from tests.environments import learned, quick
-from tests.exercises.hand_ins import written_again
 
 every_exercise = pytest.mark.parametrize("exercise", EXERCISES.values(), ids=EXERCISES)
 MISTAKES = {
@@ -17,6 +17,13 @@ MISTAKES = {
     for exercise in EXERCISES.values()
     for number, mistake in enumerate(exercise.mistakes)
 }
+
+
+def written_again(function):
+    """The same lines, as a student might type them."""
+    namespace = {}
+    exec(inspect.getsource(inspect.getmodule(function)), namespace)
+    return namespace[function.__name__]
 
 
 @every_exercise

@@ -11,10 +11,10 @@ from pathlib import Path
 from rlbook_lib._messages import suggest
 from rlbook_lib.course.assigning.own import OWN, OwnExercise, read_own
 from rlbook_lib.course.assigning.pinning import Pin
+from rlbook_lib.course.problems import Problem, find_problems
+from rlbook_lib.course.worked import Worked, worked
 from rlbook_lib.exercises.catalogue import find_exercise
 from rlbook_lib.exercises.exercise import Exercise
-from rlbook_lib.exercises.problems import Problem, find_problems
-from rlbook_lib.exercises.worked import Worked, worked
 
 FORMAT = 1
 

@@ -4,7 +4,7 @@ import io
 import zipfile
 
 from rlbook_lib.course.assigning.assignment import Assignment
-from rlbook_lib.exercises.problems import LIBRARY, book_folder
+from rlbook_lib.course.problems import LIBRARY, book_folder
 
 SETUP = """\
 #!/usr/bin/env bash

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from rlbook_lib.exercises.problems import Chapter
-from rlbook_lib.exercises.syntax import as_source, free_names, needed_for, statements
+from rlbook_lib.course.problems import Chapter
+from rlbook_lib.course.syntax import as_source, free_names, needed_for, statements
 
 MATHS_AND_CODE = re.compile(r"\$\$.*?\$\$|\$.*?\$|`.*?`", re.S)
 

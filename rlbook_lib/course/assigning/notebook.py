@@ -13,8 +13,8 @@ from rlbook_lib.course.assigning.assignment import Assignment
 from rlbook_lib.course.assigning.context import cited_equations, context_code
 from rlbook_lib.course.assigning.own import OWN, examples_cell
 from rlbook_lib.course.assigning.pinning import Pin
-from rlbook_lib.exercises.problems import Problem, read_chapter
-from rlbook_lib.exercises.worked import Worked, recorded_outputs
+from rlbook_lib.course.problems import Problem, read_chapter
+from rlbook_lib.course.worked import Worked, recorded_outputs
 
 Cell = dict[str, Any]
 OWN_TITLE = "Further exercises"

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+from rlbook_lib.course.problems import POINTS, Problem
+from rlbook_lib.course.syntax import as_source, needed_for, statements
+from rlbook_lib.course.worked import Block, Worked
 from rlbook_lib.exercises.arrays import decode, encode, encode_inputs
 from rlbook_lib.exercises.attempts import attempt, difference
 from rlbook_lib.exercises.checking import trials
 from rlbook_lib.exercises.exercise import Exercise, Known
-from rlbook_lib.exercises.problems import POINTS, Problem
-from rlbook_lib.exercises.syntax import as_source, needed_for, statements
-from rlbook_lib.exercises.worked import Block, Worked
 
 OWN = "own"
 

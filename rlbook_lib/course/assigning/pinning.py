@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from rlbook_lib.exercises.problems import LIBRARY, read_chapter
+from rlbook_lib.course.problems import LIBRARY, read_chapter
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 
-from rlbook_lib.exercises.problems import Problem
+from rlbook_lib.course.problems import Problem
 
 PLACEHOLDER = "*Write your answer here.*"
 CODE_PLACEHOLDER = "# Your experiment. Add as many cells as you need."

@@ -9,8 +9,8 @@ from typing import Any
 from rlbook_lib._files import write_atomically
 from rlbook_lib.course.assigning.assignment import Assignment, read_assignment
 from rlbook_lib.course.grading.cells import Document, Unreadable
-from rlbook_lib.course.grading.hand_ins import find_hand_ins
 from rlbook_lib.course.grading.marking import Limits, Marker
+from rlbook_lib.course.grading.submissions import find_hand_ins
 from rlbook_lib.course.grading.tables import plain
 
 # Gradescope's defaults are 768 MB, half a CPU and ten minutes, for this process and the other.

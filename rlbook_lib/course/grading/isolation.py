@@ -19,11 +19,11 @@ from typing import Any
 
 import psutil
 
+from rlbook_lib.course.problems import LIBRARY
 from rlbook_lib.exercises.arrays import decode, encode_inputs
 from rlbook_lib.exercises.attempts import Attempt
 from rlbook_lib.exercises.checking import Outcome
 from rlbook_lib.exercises.exercise import Inputs
-from rlbook_lib.exercises.problems import LIBRARY
 
 WALL_PER_CPU_SECOND = 4  # a busy computer must not cost marks, nor a sleeper wait for ever
 STARTING_SECONDS = 300

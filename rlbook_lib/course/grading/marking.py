@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from rlbook_lib.course.assigning.assignment import Assignment
 from rlbook_lib.course.grading.isolation import Answer, Task, run_tasks
+from rlbook_lib.course.problems import Problem
 from rlbook_lib.exercises.checking import KNOWN_CASE, inputs_of, judge, trials
-from rlbook_lib.exercises.problems import Problem
 
 PROJECT_TIME = 10  # a project may take this many times as long as an exercise
 # Added to the instructor's seed, so that no choice of it gives the inputs of `rl.check`.

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from rlbook_lib.course.assigning.own import OWN
 from rlbook_lib.course.grading.tables import as_text, read_table, write_table
+from rlbook_lib.course.problems import Problem
 from rlbook_lib.exercises.catalogue import CHAPTERS
-from rlbook_lib.exercises.problems import Problem
 
 STUDENT, COMMENT = "student", "comment"
 

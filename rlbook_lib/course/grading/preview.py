@@ -15,9 +15,9 @@ from rlbook_lib.course.assigning.own import OWN, OwnExercise
 from rlbook_lib.course.grading.answers import AnswerFinder
 from rlbook_lib.course.grading.cells import Cell, Document, Unreadable, read_document
 from rlbook_lib.course.grading.marking import Limits, Marker
+from rlbook_lib.course.problems import Problem
+from rlbook_lib.course.worked import Worked
 from rlbook_lib.exercises.catalogue import ADDED, find_exercise
-from rlbook_lib.exercises.problems import Problem
-from rlbook_lib.exercises.worked import Worked
 
 
 def preview(name: str, points: Mapping[str, float], file: PathLike | None = None) -> None:

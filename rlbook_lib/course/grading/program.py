@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from rlbook_lib.exercises.syntax import IMPORTS, Statement, describe, run_at_once
+from rlbook_lib.course.syntax import IMPORTS, Statement, describe, run_at_once
 
 TRAINING = {"learn", "learn_from", "partial_fit", "compare", "check", "preview"}
 MAGIC = re.compile(r"(\s*)(?:[!%?]|[\w, ]+=\s*[!%]|[\w.]+\?|(?:pip|cd|ls|conda) )")

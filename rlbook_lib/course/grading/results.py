@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rlbook_lib.course.assigning.assignment import Assignment
-from rlbook_lib.course.grading.hand_ins import HandIn
 from rlbook_lib.course.grading.marking import Mark
+from rlbook_lib.course.grading.submissions import HandIn
 from rlbook_lib.course.grading.tables import number, plain
-from rlbook_lib.exercises.problems import Problem
+from rlbook_lib.course.problems import Problem
 
 
 @dataclass

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rlbook_lib._messages import suggest
-from rlbook_lib.course.grading.hand_ins import HandIn
+from rlbook_lib.course.grading.submissions import HandIn
 from rlbook_lib.course.grading.tables import number, read_table, write_table
 
 SITE_IDS = {"id", "identifier"}  # Canvas's gradebook, and Moodle's grading worksheet

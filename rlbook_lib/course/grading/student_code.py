@@ -14,7 +14,7 @@ import torch
 
 import rlbook_lib as rl
 from rlbook_lib.course.grading.program import Program
-from rlbook_lib.exercises.syntax import Statement, needed_for, run_at_once
+from rlbook_lib.course.syntax import Statement, needed_for, run_at_once
 
 # An assignment's own imports, so that deleting their cell costs nothing.
 GIVEN = {"gym": gym, "np": np, "torch": torch, "rl": rl, "eq": rl.equations}

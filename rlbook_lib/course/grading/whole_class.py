@@ -17,12 +17,12 @@ from rlbook_lib.course.assigning.assignment import Assignment
 from rlbook_lib.course.assigning.pinning import mismatch, this_library
 from rlbook_lib.course.grading.answers import AnswerFinder
 from rlbook_lib.course.grading.cells import Unreadable
-from rlbook_lib.course.grading.hand_ins import HandIn, find_hand_ins
 from rlbook_lib.course.grading.isolation import Answer
 from rlbook_lib.course.grading.marking import Limits, Marker
 from rlbook_lib.course.grading.marks_file import MarksFile
 from rlbook_lib.course.grading.results import Row, feedback, gradebook
 from rlbook_lib.course.grading.roster import Roster
+from rlbook_lib.course.grading.submissions import HandIn, find_hand_ins
 from rlbook_lib.course.grading.tables import write_table
 from rlbook_lib.course.grading.written_page import WrittenPage
 

@@ -17,8 +17,8 @@ from rlbook_lib.course.assigning.wording import points_text
 from rlbook_lib.course.grading.cells import Cell
 from rlbook_lib.course.grading.rendering import PASTED_IMAGE, decode_image, markdown
 from rlbook_lib.course.grading.tables import plain
-from rlbook_lib.exercises.problems import Problem, read_chapter
-from rlbook_lib.exercises.worked import recorded_outputs
+from rlbook_lib.course.problems import Problem, read_chapter
+from rlbook_lib.course.worked import recorded_outputs
 
 LONGEST_ANSWER = 40_000  # characters
 LONGEST_OUTPUT = 3000

@@ -1,7 +1,6 @@
 """Making hand-ins, and running the commands on them."""
 
 import csv
-import inspect
 import json
 import re
 
@@ -16,13 +15,6 @@ TARGET = """\
 def my_td_target(reward, next_value, terminated, discount):
     return torch.where(terminated, reward, reward + discount * next_value)
 """
-
-
-def written_again(function):
-    """The same lines, as a student might type them."""
-    namespace = {}
-    exec(inspect.getsource(inspect.getmodule(function)), namespace)
-    return namespace[function.__name__]
 
 
 def notebook(*wanted, solved=False):

@@ -9,9 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from rlbook_lib.course.problems import Problem, book_folder
+from rlbook_lib.course.syntax import as_source, needed_for, statements
 from rlbook_lib.exercises.catalogue import find_exercise
-from rlbook_lib.exercises.problems import Problem, book_folder
-from rlbook_lib.exercises.syntax import as_source, needed_for, statements
 
 CODE_BLOCK = re.compile(r"(?:<!-- alt: ([^\n]*) -->\n+)?^```python\n(.*?)\n```$", re.M | re.S)
 NEEDS = re.compile(r"<!-- needs: (.*) -->")

@@ -10,9 +10,9 @@ from nbclient import NotebookClient
 
 from rlbook_lib.course.assigning.assignment import choose, read_assignment
 from rlbook_lib.course.assigning.pinning import Pin, mismatch, public_address
+from rlbook_lib.course.syntax import free_names, statements
 from rlbook_lib.exercises.catalogue import CHAPTERS, PROJECTS
-from rlbook_lib.exercises.syntax import free_names, statements
-from tests.exercises.hand_ins import (
+from tests.course.submissions import (
     SHRINK,
     TARGET,
     grade,

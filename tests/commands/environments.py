@@ -1,4 +1,4 @@
-"""Environments for the commands' tests, named as "tests.commands.worlds:Name-v0"."""
+"""Environments for the commands' tests, named as "tests.commands.environments:Name-v0"."""
 
 import os
 import time

@@ -16,7 +16,7 @@ from rlbook_lib.course.grading.cells import Unreadable, read_document
 from rlbook_lib.course.grading.program import read_program
 from rlbook_lib.course.grading.student_code import find_function
 from rlbook_lib.exercises.catalogue import CHAPTERS
-from tests.exercises.hand_ins import TARGET, as_bytes, code, notebook, place_of, text
+from tests.course.submissions import TARGET, as_bytes, code, notebook, place_of, text
 
 WRONG = "def my_td_target(reward, next_value, terminated, discount):\n    return reward\n"
 STUB = WRONG.replace("return reward", '"""Write it."""\n    raise NotImplementedError')

@@ -8,7 +8,7 @@ import pytest
 from bs4 import BeautifulSoup
 from PIL import Image
 
-from tests.exercises.hand_ins import code, grade, read_csv, rlbook, save, text
+from tests.course.submissions import code, grade, read_csv, rlbook, save, text
 
 WRITTEN = ("--chapter", "dqn.1", "dqn.6")
 

@@ -12,7 +12,7 @@ import pytest
 from rlbook_lib.course.grading import hand_ins
 from rlbook_lib.exercises.catalogue import EXERCISES
 from rlbook_lib.exercises.checking import trials
-from tests.exercises.hand_ins import (
+from tests.course.submissions import (
     TARGET,
     as_bytes,
     code,
