@@ -47,7 +47,7 @@ def measure(size: int) -> dict[str, float]:
         seconds = time.perf_counter() - started
         with Path(scratch, "grades.csv").open(encoding="utf-8") as file:
             full = sum(row["total"] == row["max"] for row in csv.DictReader(file))
-    figures = {"hand-ins": size, "full marks": full, "seconds": round(seconds)}
+    figures = {"submissions": size, "full marks": full, "seconds": round(seconds)}
     return figures | {
         "grader, MB": round(grader / 1e6),
         "all processes, MB": round(together / 1e6),

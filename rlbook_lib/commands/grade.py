@@ -7,12 +7,12 @@ from rlbook_lib._output import show_text
 from rlbook_lib.commands._shared import add_choices, chosen, positive, warn, whole
 from rlbook_lib.course.assigning.assignment import read_assignment
 from rlbook_lib.course.grading.marking import PROJECT_TIME, Limits
-from rlbook_lib.course.grading.whole_class import Places, grade_class
+from rlbook_lib.course.grading.whole_class import Paths, grade_class
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("hand_ins", type=Path, metavar="FOLDER", help="a folder, a zip, or one hand-in")
+    add("submissions", type=Path, metavar="FOLDER", help="a folder, a zip, or one submission")
     add(
         "--chapter",
         nargs="+",
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--roster", type=Path, metavar="FILE", help="the course's gradebook export, to fill")
     add("--column", help="the roster's column for this assignment")
     add("--seed", type=whole, help="picks the inputs; by default, drawn once and kept in DIR")
-    add("--jobs", type=whole, metavar="N", help="hand-ins at once; by default, one a core")
+    add("--jobs", type=whole, metavar="N", help="submissions at once; by default, one a core")
     add(
         "--timeout",
         type=positive,
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=positive,
         default=Limits.megabytes,
         metavar="MB",
-        help="for a hand-in, PyTorch included (%(default)s)",
+        help="for a submission, PyTorch included (%(default)s)",
     )
 
 
@@ -56,8 +56,8 @@ def run(options: argparse.Namespace) -> None:
     record = options.assignment
     assignment = read_assignment(record) if record else chosen(options.chapter, options)
     folder = options.out or options.csv.with_name(f"{options.csv.stem}_files")
-    places = Places(
-        options.hand_ins,
+    paths = Paths(
+        options.submissions,
         options.csv,
         folder,
         options.marks or folder / "marks.csv",
@@ -68,7 +68,7 @@ def run(options: argparse.Namespace) -> None:
         warn(f"There is no {options.marks} yet, so no written answer has a mark.")
     limits = Limits(options.timeout, options.memory)
     summary, warnings = grade_class(
-        assignment, places, options.seed, limits, options.jobs, options.column
+        assignment, paths, options.seed, limits, options.jobs, options.column
     )
     for warning in warnings:
         warn(warning)

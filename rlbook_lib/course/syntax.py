@@ -1,7 +1,7 @@
 """Picking out of a program the statements that some names depend on.
 
 `assign` uses it to take an exercise's context from a chapter, and `grade` to take an answer
-from a hand-in without running the rest.
+from a submission without running the rest.
 """
 
 import ast

@@ -19,9 +19,7 @@ from rlbook_lib.experiments import cluster as backend
 from tests.commands.running import PATIENCE, rlbook, wait_until
 from tools.project import ROOT
 
-GATED = (
-    "sweep a2c ppo --env tests.commands.environments:Gated-v0 --steps 40 --set n_steps=10 hidden=8"
-)
+GATED = "sweep a2c ppo --env tests.commands.environments:Gated-v0 --steps 40 --set n_steps=10 hidden=8"
 
 
 @contextmanager

@@ -80,7 +80,9 @@ def test_a_failed_run_is_reported_and_loses_no_other(how, cause, tmp_path, monke
 
 def test_a_killed_sweep_keeps_its_finished_runs_and_leaves_no_process(tmp_path, monkeypatch):
     monkeypatch.setenv("GATE", str(tmp_path))
-    line = "sweep a2c --env CartPole-v1 tests.commands.environments:Gated-v0 --untuned --steps 20"
+    line = (
+        "sweep a2c --env CartPole-v1 tests.commands.environments:Gated-v0 --untuned --steps 20"
+    )
     with started(f"{line} --seeds 1 --jobs 1 --out", tmp_path) as process:
         wait_until(lambda: list(tmp_path.glob("*.waiting")) and files(tmp_path))
         (child,) = psutil.Process(process.pid).children()

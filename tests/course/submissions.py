@@ -1,4 +1,4 @@
-"""Making hand-ins, and running the commands on them."""
+"""Making submissions, and running the commands on them."""
 
 import csv
 import json

@@ -93,7 +93,7 @@ def test_grading_with_another_commit_warns(tmp_path, capsys):
     record = tmp_path / "a/dqn.assignment.json"
     record.rename(tmp_path / "record.json")
     grade(tmp_path / "a", "--chapter", "dqn.1")
-    assert "Hand-ins that pin commit abcdef1: 1" in capsys.readouterr().err
+    assert "Submissions that pin commit abcdef1: 1" in capsys.readouterr().err
     assert "pins commit abc" in mismatch(Pin("", "abc", "1"), Pin("", "def", "1"))
     assert "source differs" in mismatch(Pin("", "", "1"), Pin("", "def", "2"))
     assert mismatch(Pin("", "abc", "1"), Pin("", "abcdef", "1")) is None

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from rlbook_lib.course.grading import hand_ins
+from rlbook_lib.course.grading import submissions
 from rlbook_lib.exercises.catalogue import EXERCISES
 from rlbook_lib.exercises.checking import trials
 from tests.course.submissions import (
@@ -143,14 +143,14 @@ def test_a_zip_with_every_kind_of_trouble(tmp_path):
     ],
 )
 def test_whose_a_file_is(names, students, tmp_path):
-    with hand_ins.find_hand_ins(save(tmp_path, dict.fromkeys(names, b""))) as found:
+    with submissions.find_submissions(save(tmp_path, dict.fromkeys(names, b""))) as found:
         assert [each.student for each in found] == students
 
 
 def test_bad_input_is_refused_and_nothing_is_lost(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(hand_ins, "LARGEST_ARCHIVE", 10)
-    monkeypatch.setattr(hand_ins, "MOST_FILES", 1)
+    monkeypatch.setattr(submissions, "LARGEST_ARCHIVE", 10)
+    monkeypatch.setattr(submissions, "MOST_FILES", 1)
     save(
         tmp_path,
         {
@@ -166,7 +166,7 @@ def test_bad_input_is_refused_and_nothing_is_lost(tmp_path, capsys, monkeypatch)
     before = sorted(tmp_path.rglob("*"))
     for arguments, message in [
         (["absent", *ONE], "There is no absent"),
-        (["none", *ONE], "holds no hand-ins"),
+        (["none", *ONE], "holds no submissions"),
         (["cut.zip", *ONE], "not a whole zip"),
         (["big.zip", *ONE], "the limit is"),
         (["many", *ONE], "holds 2 files"),
@@ -174,7 +174,7 @@ def test_bad_input_is_refused_and_nothing_is_lost(tmp_path, capsys, monkeypatch)
         (["in", *ONE, "--csv", "in/a.py"], "ends in .csv"),
         (["in", *ONE, "--csv", "roster.csv"], "not a file of grades"),
         (["in", *ONE, "--roster", "absent.csv"], "Check the path"),
-        (["in", *ONE, "--out", "."], "holds the hand-ins"),
+        (["in", *ONE, "--out", "."], "holds the submissions"),
         (["in", *ONE, "--roster", "roster.csv", "--csv", "roster.csv"], "written over"),
         (["in", *ONE, "--roster", "roster.csv", "--column", "HW"], "no one column"),
     ]:

@@ -86,7 +86,7 @@ def test_marks_are_merged_and_survive_regrading(tmp_path, capsys):
     assert list(rows["Zoë"].values()) == ["Zoë", "10", "7.5", "17.5", "20", ""]
     assert list(rows["007"].values()) == ["007", "3", "", "3", "20", "not marked yet: dqn.6"]
     assert rows["'=x"]["total"] == "2"
-    assert "gone has marks, but no hand-in" in capsys.readouterr().err
+    assert "gone has marks, but no submission" in capsys.readouterr().err
     assert "Well argued" in (tmp_path / "grades_files/feedback/Zoë.txt").read_text("utf-8")
 
     assert grade(save(folder, {"late.ipynb": answer()}), *WRITTEN)["Zoë"]["total"] == "17.5"

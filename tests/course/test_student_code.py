@@ -1,4 +1,4 @@
-"""Hand-ins as students send them. These run in this process, so that there can be many."""
+"""Submissions as students send them. These run in this process, so that there can be many."""
 
 import json
 import random
@@ -49,7 +49,7 @@ def passes(content, name="a.ipynb"):
 CELLS = {
     "a constant reused": [*HELPED, "ZERO = 1", f"for ZERO in [1, 2]:\n    {ALARM}"],
     "a helper reused": [*HELPED, "def later(x):\n    return x"],
-    "a helper mended, and checked again": ["ZERO = 1.0", *HELPED[1:], "ZERO = 0.0", CHECK],
+    "a helper fixed, and checked again": ["ZERO = 1.0", *HELPED[1:], "ZERO = 0.0", CHECK],
     "a builtin reused": [USES_MAX, "max = 500"],
     "a star import below": [
         TARGET.replace("return", "return max(0, 1) *"),

@@ -28,7 +28,7 @@ def build_notebook(assignment: Assignment, solved: bool = False) -> dict[str, An
         cells += _part(assignment, number, chapter, list(problems), solved)
     points = "".join(f'        "{p.id}": {p.points:g},\n' for p in assignment.problems)
     preview = f'rl.preview(\n    "{assignment.name}",\n    {{\n{points}    }},\n)'
-    cells += [_prose(wording.HAND_IN), _code(preview)]
+    cells += [_prose(wording.HOW_TO_SUBMIT), _code(preview)]
     kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
     return {
         "cells": [cell | {"id": f"cell-{place}"} for place, cell in enumerate(cells)],

@@ -60,8 +60,8 @@ def mismatch(then: Pin, now: Pin) -> str | None:
         difference = "was written by a library whose source differs from this one's"
     else:
         return None
-    mend = f" To be sure, install commit {then.commit} and grade again." if then.commit else ""
-    return f"The assignment {difference}. A check may have changed.{mend}"
+    fix = f" To be sure, install commit {then.commit} and grade again." if then.commit else ""
+    return f"The assignment {difference}. A check may have changed.{fix}"
 
 
 def _fingerprint(library: Path) -> str:

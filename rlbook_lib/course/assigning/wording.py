@@ -1,4 +1,4 @@
-"""The fixed words of an assignment. The grader finds written answers by some of them."""
+"""The fixed text of an assignment. The grader uses some of it to find written answers."""
 
 import re
 
@@ -7,8 +7,10 @@ from rlbook_lib.course.problems import Problem
 PLACEHOLDER = "*Write your answer here.*"
 CODE_PLACEHOLDER = "# Your experiment. Add as many cells as you need."
 ANSWER_MARK = re.compile(r"\W*Answer to (\w+\.\w+)[*:. ]*")
-# Headings that can end an answer.
-NEXT_SECTION = re.compile(r"#{2,3} (Exercise \d+:|Part \d+:|Hand in$|Summary$|References$)")
+# The heading of the last section. Notebooks from the first release call it "Hand in".
+LAST_SECTION = re.compile(r"## (Submit your work|Hand in)$")
+# The other headings that can end an answer.
+NEXT_SECTION = re.compile(r"#{2,3} (Exercise \d+:|Part \d+:|Summary$|References$)")
 
 HOW_TO_WORK = """\
 **In Colab,** choose File → Save a copy in Drive first, or your work will be lost. **In \
@@ -24,12 +26,12 @@ and trains nothing. If you define a function twice, it takes the lower one on th
 it. Write maths in LaTeX, between dollar signs. Run your experiments before you save, \
 because their figures are read from the file."""
 
-HAND_IN = """\
-## Hand in
+HOW_TO_SUBMIT = """\
+## Submit your work
 
 1. Save the notebook, and run the cell below. It shows what the grader will see.
 2. In Colab, choose File → Download → Download .ipynb. In Jupyter, save once more.
-3. Hand in that one file. Name it after yourself, unless your course's site does that."""
+3. Submit that one file. Name it after yourself, unless your course's site does that."""
 
 CHAPTER_CODE = "The exercises use this code from the chapter. Run it before those of this part."
 SOLVED = "Every exercise is answered here. The outputs are from a recorded run of these cells."

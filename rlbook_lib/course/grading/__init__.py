@@ -1,1 +1,1 @@
-"""Marking hand-ins."""
+"""Grading submissions, and writing gradebooks and feedback."""

@@ -1,4 +1,4 @@
-"""Finding a hand-in's written answers, by their words and not by cells' metadata."""
+"""Find a submission's written answers by their text, since cell metadata is often lost."""
 
 import re
 from collections.abc import Iterable
@@ -53,14 +53,16 @@ class AnswerFinder:
         return answers
 
     def _ends_an_answer(self, paragraph: str, in_question: bool) -> bool:
-        """A student's own "Part 1" or "Summary", under the answer's mark, does not."""
+        """Whether this heading is ours. A student's own "Part 1" or "Summary" is not."""
+        if wording.LAST_SECTION.match(paragraph):
+            return True
         if not (heading := wording.NEXT_SECTION.match(paragraph)):
             return False
         ours = heading[1].startswith("Exercise") or _letters(paragraph) in self._given
         return ours or (in_question and not heading[1].startswith("Part"))
 
     def _was_given(self, paragraph: str, in_question: bool) -> bool:
-        """After the answer's mark, a short match is a result that the question stated too."""
+        """Whether we wrote this. In an answer, a short match may be the student's result."""
         letters = _letters(paragraph)
         return letters in self._given and (in_question or len(letters) > 80)
 
@@ -72,5 +74,5 @@ def _paragraphs(text: str) -> list[str]:
 
 
 def _letters(text: str) -> str:
-    """What survives an editor's changes of spacing and encoding, and a link made absolute."""
+    """Keep only letters and digits, which survive changes of spacing and encoding."""
     return re.sub(r"\]\(.*?\)|[^A-Za-z0-9]", "", text)

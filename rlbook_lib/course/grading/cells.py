@@ -1,4 +1,4 @@
-"""Reading a hand-in's bytes as cells, whether it is a notebook or a script."""
+"""Reading a submission's bytes as cells, whether it is a notebook or a script."""
 
 import json
 import re
@@ -15,7 +15,7 @@ SCRIPT_PROSE_START = re.compile(r'(?<=\n\n)"""|(?<=-\*-\n)"""|\A"""')
 
 
 class Unreadable(Exception):
-    """A hand-in that cannot be marked. The message is the cause, for its row."""
+    """A submission that cannot be marked. The message is the cause, for its row."""
 
 
 @dataclass(frozen=True)

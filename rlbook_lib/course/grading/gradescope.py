@@ -10,7 +10,7 @@ from rlbook_lib._files import write_atomically
 from rlbook_lib.course.assigning.assignment import Assignment, read_assignment
 from rlbook_lib.course.grading.cells import Document, Unreadable
 from rlbook_lib.course.grading.marking import Limits, Marker
-from rlbook_lib.course.grading.submissions import find_hand_ins
+from rlbook_lib.course.grading.submissions import find_submissions
 from rlbook_lib.course.grading.tables import plain
 
 # Gradescope's defaults are 768 MB, half a CPU and ten minutes, for this process and the other.
@@ -22,7 +22,7 @@ def results(assignment: Assignment, submission: Path, seed: int) -> dict[str, An
     try:
         name, document = _read(submission)
     except (Unreadable, ValueError) as cause:
-        return {"score": 0, "output": plain(f"Your hand-in could not be read: {cause}")}
+        return {"score": 0, "output": plain(f"Your submission could not be read: {cause}")}
     marker = Marker(assignment, seed, Limits(megabytes=MEGABYTES, total_seconds=CPU_SECONDS))
     answers = marker.run(document.code)
     tests = [
@@ -41,12 +41,12 @@ def results(assignment: Assignment, submission: Path, seed: int) -> dict[str, An
 
 
 def _read(submission: Path) -> tuple[str, Document]:
-    with find_hand_ins(submission) as files:
+    with find_submissions(submission) as files:
         for suffix in (".ipynb", ".py", ""):
             if found := [each for each in files if suffix in each.path.name.lower()]:
                 break
         if len(found) > 1:
-            raise Unreadable(f"there are {len(found)} files to choose from. Hand in one.")
+            raise Unreadable(f"there are {len(found)} files to choose from. Submit only one.")
         return found[0].path.name, found[0].read()
 
 

@@ -1,4 +1,4 @@
-"""Running a hand-in in a process and folder of its own, under limits of time and memory.
+"""Running a submission in a process and folder of its own, under limits of time and memory.
 
 This protects a grading run from accidents. It is not a security sandbox: the code can read
 and write whatever the instructor can.
@@ -65,7 +65,7 @@ def _run_once(
     try:
         if _wait_for(folder / "0.started", process, STARTING_SECONDS, float("inf")):
             raise RuntimeError(
-                "The process that runs hand-ins did not start. Check that "
+                "The process that runs submissions did not start. Check that "
                 f'`{sys.executable} -c "import rlbook_lib"` works.'
             )
         for number, task in enumerate(tasks):

@@ -1,4 +1,4 @@
-"""The marks of one hand-in's checked exercises."""
+"""Compute the marks for one submission's coding exercises."""
 
 import math
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ SEED_OFFSET = 2**64
 class Limits:
     seconds: float = 10  # of CPU time, for each exercise
     megabytes: float = 2000
-    total_seconds: float = math.inf  # each exercise's share shrinks to fit within this
+    total_seconds: float = math.inf  # each exercise's limit is scaled to fit within this
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,13 @@ class Marker:
         self._trials = [trials(exercise, SEED_OFFSET + seed) for exercise in self._exercises]
         for cases in self._trials:
             del cases[KNOWN_CASE]  # public, so it could be memorised
-        shares = [PROJECT_TIME if exercise.probing else 1 for exercise in self._exercises]
-        seconds = min(limits.seconds, limits.total_seconds / max(sum(shares), 1))
+        weights = [PROJECT_TIME if exercise.probing else 1 for exercise in self._exercises]
+        seconds = min(limits.seconds, limits.total_seconds / max(sum(weights), 1))
         self._tasks = [
-            Task(problem.id, problem.function, inputs_of(cases), seconds * share)
-            for problem, cases, share in zip(self._problems, self._trials, shares, strict=True)
+            Task(problem.id, problem.function, inputs_of(cases), seconds * weight)
+            for problem, cases, weight in zip(
+                self._problems, self._trials, weights, strict=True
+            )
         ]
 
     def run(self, code: list[str]) -> list[Answer]:

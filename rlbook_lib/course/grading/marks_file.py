@@ -1,4 +1,4 @@
-"""The file in which a person marks the written answers. Regrading adds to it, and no more."""
+"""The file in which a person marks the written answers. Regrading only adds to it."""
 
 import math
 import unicodedata
@@ -59,14 +59,14 @@ class MarksFile:
     def comment(self, student: str) -> str:
         return self._comments.get(_key(student), "")
 
-    def without_a_hand_in(self, students: Iterable[str]) -> list[str]:
-        """Those whose marks would otherwise be lost without a word."""
+    def without_a_submission(self, students: Iterable[str]) -> list[str]:
+        """The students who have marks but no submission, so that they can be reported."""
         present = set(map(_key, students))
         return [
             self._names[k] for k, marks in self._marks.items() if marks and k not in present
         ]
 
-    def make_room_for(self, students: Iterable[str]) -> None:
+    def add_missing_rows_and_columns(self, students: Iterable[str]) -> None:
         wanted = [*(problem.id for problem in self._problems), COMMENT]
         columns = [name for name in wanted if name.casefold() not in self._columns]
         new = [each for each in dict.fromkeys(students) if _key(each) not in self._marks]

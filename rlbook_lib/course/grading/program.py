@@ -64,7 +64,7 @@ def _add(program: Program, top: ast.stmt, source: str) -> None:
     program.statements += imports
     if not trains and not isinstance(top, (*IMPORTS, ast.While)):
         statement = describe(top, source)
-        if not isinstance(top, ast.Try):  # whose handler may hold a stand-in
+        if not isinstance(top, ast.Try):  # whose handler may define a fallback
             statement.binds.difference_update(*(each.binds for each in imports))
         program.statements.append(statement)
 

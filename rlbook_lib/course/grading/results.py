@@ -1,18 +1,18 @@
-"""A hand-in's row in the gradebook, and the feedback for its student."""
+"""A submission's row in the gradebook, and the feedback for its student."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rlbook_lib.course.assigning.assignment import Assignment
 from rlbook_lib.course.grading.marking import Mark
-from rlbook_lib.course.grading.submissions import HandIn
+from rlbook_lib.course.grading.submissions import Submission
 from rlbook_lib.course.grading.tables import number, plain
 from rlbook_lib.course.problems import Problem
 
 
 @dataclass
 class Row:
-    hand_in: HandIn
+    submission: Submission
     points: dict[str, float]
     notes: list[str] = field(default_factory=list)
 
@@ -29,7 +29,7 @@ def gradebook(rows: Sequence[Row], counted: Sequence[Problem]) -> list[list[str]
         points = [number(row.points[p.id]) if p.id in row.points else "" for p in counted]
         # No semicolons: a spreadsheet that splits on them would start a new cell there.
         notes = " ".join(" | ".join(dict.fromkeys(row.notes)).replace(";", ",").split())
-        table.append([row.hand_in.student, *points, number(row.total), most, notes])
+        table.append([row.submission.student, *points, number(row.total), most, notes])
     return table
 
 
@@ -42,8 +42,8 @@ def feedback(
 ) -> str:
     most = sum(problem.points for problem in counted)
     parts = [
-        f"{assignment.name}: feedback for {row.hand_in.student}\n"
-        f"File: {row.hand_in.path.name}\nTotal: {number(row.total)} of {number(most)}",
+        f"{assignment.name}: feedback for {row.submission.student}\n"
+        f"File: {row.submission.path.name}\nTotal: {number(row.total)} of {number(most)}",
         *filter(None, remarks),
     ]
     for problem in assignment.problems:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rlbook_lib._messages import suggest
-from rlbook_lib.course.grading.submissions import HandIn
+from rlbook_lib.course.grading.submissions import Submission
 from rlbook_lib.course.grading.tables import number, read_table, write_table
 
 SITE_IDS = {"id", "identifier"}  # Canvas's gradebook, and Moodle's grading worksheet
@@ -38,11 +38,11 @@ class Roster:
         self._assignment = assignment
 
     def fill(
-        self, totals: Sequence[tuple[HandIn, float]], most: float, out: Path
+        self, totals: Sequence[tuple[Submission, float]], most: float, out: Path
     ) -> tuple[list[str], list[str]]:
-        """Write the filled copy. Return warnings, and a note or "" for each hand-in."""
-        places = [self._match(hand_in) for hand_in, _ in totals]
-        theirs: dict[int | None, list[tuple[HandIn, float]]] = defaultdict(list)
+        """Write the filled copy. Return warnings, and a note or "" for each submission."""
+        places = [self._match(submission) for submission, _ in totals]
+        theirs: dict[int | None, list[tuple[Submission, float]]] = defaultdict(list)
         for place, pair in zip(places, totals, strict=True):
             theirs[place].append(pair)
         warnings = [f"No one student on the roster matches {h.path}." for h, _ in theirs[None]]
@@ -51,12 +51,12 @@ class Roster:
             if len(scores) == 1:
                 row[self._column] = number(scores.pop())
             if not theirs[place]:
-                warnings.append(f"Missing: {self._name(row)} has no hand-in.")
+                warnings.append(f"Missing: {self._name(row)} has no submission.")
             elif len(theirs[place]) > 1:
                 files = ", ".join(f"{h.path} ({number(total)})" for h, total in theirs[place])
                 action = " They differ, so no grade was entered. Remove one." if scores else ""
-                warnings.append(f"Duplicate: {self._name(row)} handed in {files}.{action}")
-        warnings += self._settle_points_possible(most)
+                warnings.append(f"Duplicate: {self._name(row)} submitted {files}.{action}")
+        warnings += self._fill_points_possible(most)
         write_table(out, [self._header, *self._rows], self._delimiter)
         notes = [
             "not on the roster" if place is None else "duplicate" * (len(theirs[place]) > 1)
@@ -103,19 +103,19 @@ class Roster:
         ids = [f"#{re.sub(r'^Participant ', '', each)}" for each in self._cells(row, SITE_IDS)]
         return {*map(_letters, names + logins), *ids} - {""}
 
-    def _match(self, hand_in: HandIn) -> int | None:
-        """By the site's id, or else a whole name or login. It never guesses between two."""
-        name = re.sub(r"\s*\(\d+\)$", "", hand_in.student)
+    def _match(self, submission: Submission) -> int | None:
+        """Find the row by the site's id, a full name or a login. None if that is ambiguous."""
+        name = re.sub(r"\s*\(\d+\)$", "", submission.student)
         bare = re.sub(re.escape(self._assignment), "", name, flags=re.I)
-        names = [name, bare, hand_in.path.stem, *reversed(hand_in.path.parent.parts)]
-        keys = [f"#{hand_in.site_id}"]
+        names = [name, bare, submission.path.stem, *reversed(submission.path.parent.parts)]
+        keys = [f"#{submission.site_id}"]
         # In Canvas's own export, the same name under another id is someone else.
-        if not (hand_in.site_id and {"id", "section"} <= set(self._kinds)):
+        if not (submission.site_id and {"id", "section"} <= set(self._kinds)):
             keys += map(_letters, names)
         places = next(filter(None, map(self._by_key.get, keys)), set())
         return min(places) if len(places) == 1 else None
 
-    def _settle_points_possible(self, most: float) -> list[str]:
+    def _fill_points_possible(self, most: float) -> list[str]:
         for row in (row for row in self._rows if _letters(row[0]) == POINTS_ROW):
             stated = row[self._column] = row[self._column].strip() or number(most)
             if re.fullmatch(r"\d+(\.\d*)?", stated) and float(stated) != most:

@@ -41,12 +41,14 @@ def find_function(program: Program, exercise_id: str, name: str) -> Found:
     checked_at = max((check.place for check in checks if check.name == name), default=0)
     before_the_check = set(statements[:checked_at])
     # A stub that was left in place must not hide an answer above it.
-    statements = [s for s in statements if not (_is_stub(s) and _has_a_stand_in(s, statements))]
+    statements = [
+        s for s in statements if not (_is_stub(s) and _has_another_definition(s, statements))
+    ]
 
     while True:
         namespace, failed = _run_all(_needed(statements, name, before_the_check))
         # A line that fails leaves the earlier value of its name, as it does in a notebook.
-        dropped = [each for each in failed if _has_a_stand_in(each, statements)][:1]
+        dropped = [each for each in failed if _has_another_definition(each, statements)][:1]
         for each in dropped or failed:
             remarks.append(f"`{each.text.splitlines()[0].strip()}` raised {failed[each]}")
         if not dropped:
@@ -76,7 +78,7 @@ def _needed(
         return []
     answer = definitions[-1]
     place = statements.index(answer)
-    # What replaces the answer or calls it is the student's own trial, and may be training.
+    # What replaces the answer or calls it is the student's own test, and may be training.
     after = [each for each in statements[place + 1 :] if name not in each.binds | each.reads]
     above = [each for each in statements[:place] if name not in each.reads] + [answer]
     above += [each for each in after if each in before_the_check]
@@ -91,7 +93,7 @@ def _needed(
     return needed_for([name], below + above, imported=GIVEN)
 
 
-def _has_a_stand_in(statement: Statement, statements: list[Statement]) -> bool:
+def _has_another_definition(statement: Statement, statements: list[Statement]) -> bool:
     others = (each for each in statements if statement.binds & each.binds)
     return any(each is not statement and not _is_stub(each) for each in others)
 
@@ -124,7 +126,7 @@ def _run_all(pending: list[Statement]) -> tuple[dict[str, Any], dict[Statement, 
 
 def _run(statement: Statement, namespace: dict[str, Any]) -> str | None:
     """What went wrong, if anything did."""
-    file = f"<hand-in {id(statement.source)}>"
+    file = f"<submission {id(statement.source)}>"
     linecache.cache[file] = (0, None, statement.source.splitlines(True), file)  # for tracebacks
     try:
         module = ast.Module([statement.node], type_ignores=[])

@@ -1,4 +1,4 @@
-"""Finding the hand-ins in a folder or a zip, and whose each is. Nothing is ever unpacked."""
+"""Find the submissions in a folder or a zip, and their students. Nothing is extracted."""
 
 import io
 import re
@@ -23,11 +23,11 @@ CANVAS = re.compile(  # a year is no file's number, so hw_3_2026_bob.ipynb is no
     r"(?P<name>[^_\d]+)_(?P<late>LATE_|late_)?(?P<id>\d+)_(?!20\d\d_)\d{3,}_.+"
 )
 MOODLE = re.compile(r"(?P<name>.+)_(?P<id>\d+)_assignsubmission_[a-z]+(_.*)?")
-DAMAGE = (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error)
+READ_ERRORS = (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error)
 
 
 @dataclass(frozen=True)
-class HandIn:
+class Submission:
     """`site_id` is the number that Canvas or Moodle gave the student, if either did."""
 
     student: str
@@ -38,19 +38,19 @@ class HandIn:
 
     def read(self) -> Document:
         try:
-            data, name = _within_limit(self.open), self.path.name
+            data, name = _read_within_limit(self.open), self.path.name
             if name.lower().endswith(".zip"):
-                data, name = _only_work_in(data)
-        except DAMAGE as error:
+                data, name = _extract_only_gradable_file(data)
+        except READ_ERRORS as error:
             raise Unreadable(f"the file cannot be opened ({error})") from None
-        if not _is_work(name):
+        if not _is_gradable(name):
             raise Unreadable(f"{name} is not a notebook (.ipynb) or a script (.py)")
         return read_document(data, name)
 
 
 @contextmanager
-def find_hand_ins(source: Path, skip: Collection[Path] = ()) -> Iterator[list[HandIn]]:
-    """`skip` lists the grader's own files and folders, which may lie among the hand-ins."""
+def find_submissions(source: Path, skip: Collection[Path] = ()) -> Iterator[list[Submission]]:
+    """`skip` lists the grader's own files and folders, which may lie among the submissions."""
     if source.is_dir():
         ours = {path.resolve() for path in skip}
         paths = [
@@ -60,7 +60,7 @@ def find_hand_ins(source: Path, skip: Collection[Path] = ()) -> Iterator[list[Ha
         ]
         yield _identify(source, [(p.relative_to(source).as_posix(), _opener(p)) for p in paths])
     elif not source.exists():
-        raise ValueError(f"There is no {source}. Give a folder or a zip of hand-ins.")
+        raise ValueError(f"There is no {source}. Give a folder or a zip of submissions.")
     elif source.suffix.lower() == ".zip":
         with _open_archive(source) as archive:
             members = [each for each in archive.infolist() if not each.is_dir()]
@@ -76,13 +76,13 @@ def _opener(path: Path) -> Callable[[], IO[bytes]]:
 def _open_archive(source: Path) -> zipfile.ZipFile:
     try:
         archive = zipfile.ZipFile(source)
-    except DAMAGE as error:
+    except READ_ERRORS as error:
         raise ValueError(f"{source} is not a whole zip ({error}). Download it again.") from None
     if (size := sum(member.file_size for member in archive.infolist())) > LARGEST_ARCHIVE:
         archive.close()
         raise ValueError(
             f"{source} holds {size / 1e9:.1f} GB, and the limit is "
-            f"{LARGEST_ARCHIVE / 1e9:g} GB. Take out what is no hand-in, or split it."
+            f"{LARGEST_ARCHIVE / 1e9:g} GB. Take out what is not a submission, or split it."
         )
     return archive
 
@@ -100,55 +100,61 @@ def _is_clutter(path: PurePosixPath) -> bool:
     return hidden or not CLUTTER.isdisjoint(path.parts)
 
 
-def _is_work(name: str) -> bool:
+def _is_gradable(name: str) -> bool:
     """Some browsers save a notebook as name.ipynb.txt."""
     return bool(re.search(r"\.(py|ipynb(\.txt|\.json)?)$", name, re.I))
 
 
-def _identify(source: Path, files: list[tuple[str, Callable[[], IO[bytes]]]]) -> list[HandIn]:
-    found = [_whose(name, opener) for name, opener in files]
+def _identify(
+    source: Path, files: list[tuple[str, Callable[[], IO[bytes]]]]
+) -> list[Submission]:
+    found = [_from_file_name(name, opener) for name, opener in files]
     found = [each for each in found if not _is_clutter(each.path)]
     if len(found) > MOST_FILES:
         raise ValueError(
             f"{source} holds {len(found):,} files, and the limit is {MOST_FILES:,}. Give a "
-            "folder that holds only the hand-ins."
+            "folder that holds only the submissions."
         )
     if not found:
-        raise ValueError(f"{source} holds no hand-ins. They are .ipynb or .py files.")
+        raise ValueError(f"{source} holds no submissions. They are .ipynb or .py files.")
 
-    def owner(hand_in: HandIn) -> object:
-        return hand_in.site_id or (hand_in.student, hand_in.path.parent)
+    def owner(submission: Submission) -> object:
+        return submission.site_id or (submission.student, submission.path.parent)
 
-    # A PDF beside its student's notebook is no second hand-in. Alone, it gets its row.
-    with_work = {owner(each) for each in found if _is_work(each.path.name)}
-    found = [each for each in found if _is_work(each.path.name) or owner(each) not in with_work]
+    # A PDF beside its student's notebook is not a second submission. Alone, it gets a row.
+    with_gradable = {owner(each) for each in found if _is_gradable(each.path.name)}
+    found = [
+        each
+        for each in found
+        if _is_gradable(each.path.name) or owner(each) not in with_gradable
+    ]
     # Nor is a script that was uploaded to the course's site with a notebook.
     with_notebook = {each.site_id for each in found if ".ipynb" in each.path.name} - {""}
     found = [e for e in found if e.path.suffix != ".py" or e.site_id not in with_notebook]
     owners = Counter(student for student, _ in {(each.student, owner(each)) for each in found})
-    found = [each if owners[each.student] == 1 else _told_apart(each) for each in found]
+    found = [each if owners[each.student] == 1 else _disambiguated(each) for each in found]
     return sorted(found, key=lambda each: (each.student.casefold(), each.path))
 
 
-def _whose(name: str, opener: Callable[[], IO[bytes]]) -> HandIn:
+def _from_file_name(name: str, opener: Callable[[], IO[bytes]]) -> Submission:
     name = name.encode(errors="surrogateescape").decode(errors="replace")  # in any locale
     path = PurePosixPath(unicodedata.normalize("NFC", name))
     for part in path.parts:
         if moodle := MOODLE.fullmatch(part):
-            return HandIn(moodle["name"], path, opener, moodle["id"])
+            return Submission(moodle["name"], path, opener, moodle["id"])
     if canvas := CANVAS.fullmatch(path.name):
-        return HandIn(canvas["name"], path, opener, canvas["id"], bool(canvas["late"]))
-    return HandIn(path.stem.removesuffix(".ipynb"), path, opener)
+        return Submission(canvas["name"], path, opener, canvas["id"], bool(canvas["late"]))
+    return Submission(path.stem.removesuffix(".ipynb"), path, opener)
 
 
-def _told_apart(hand_in: HandIn) -> HandIn:
-    """For two students of one name, or two folders that each hold a dqn.ipynb."""
-    if hand_in.site_id:
-        return replace(hand_in, student=f"{hand_in.student} ({hand_in.site_id})")
-    return replace(hand_in, student=str(hand_in.path.parent / hand_in.student))
+def _disambiguated(submission: Submission) -> Submission:
+    """Distinguish two students with the same name, or two folders with the same file name."""
+    if submission.site_id:
+        return replace(submission, student=f"{submission.student} ({submission.site_id})")
+    return replace(submission, student=str(submission.path.parent / submission.student))
 
 
-def _within_limit(opener: Callable[[], IO[bytes]]) -> bytes:
+def _read_within_limit(opener: Callable[[], IO[bytes]]) -> bytes:
     with opener() as file:
         data = file.read(LARGEST_FILE + 1)
     if len(data) > LARGEST_FILE:
@@ -158,14 +164,16 @@ def _within_limit(opener: Callable[[], IO[bytes]]) -> bytes:
     return data
 
 
-def _only_work_in(data: bytes) -> tuple[bytes, str]:
-    """For a student who zipped their notebook."""
+def _extract_only_gradable_file(data: bytes) -> tuple[bytes, str]:
+    """Read the one notebook or script in a zip that a student submitted."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         named = {_name(member): member for member in archive.infolist()}
         work = [
-            name for name in named if _is_work(name) and not _is_clutter(PurePosixPath(name))
+            name
+            for name in named
+            if _is_gradable(name) and not _is_clutter(PurePosixPath(name))
         ]
         work = [name for name in work if not name.lower().endswith(".py")] or work
         if len(work) != 1:
             raise Unreadable(f"the zip holds {len(work)} notebooks or scripts, and needs one")
-        return _within_limit(partial(archive.open, named[work[0]])), work[0]
+        return _read_within_limit(partial(archive.open, named[work[0]])), work[0]

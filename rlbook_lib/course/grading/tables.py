@@ -12,7 +12,7 @@ CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def plain(text: str) -> str:
-    """Without the codes that would move a terminal's cursor or turn the text around."""
+    """Remove the control codes that would move a terminal's cursor or reverse the text."""
     return CONTROL.sub("", re.sub(r"\x1b\[[0-9;]*m", "", text))
 
 

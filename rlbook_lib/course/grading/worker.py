@@ -1,4 +1,4 @@
-"""The process that runs one hand-in's code. It is given inputs, and never their answers.
+"""The process that runs one submission's code. It is given inputs, and never their answers.
 
 In its scratch folder it reads job.json. For task k it writes k.started, and then k.json.
 """

@@ -70,7 +70,7 @@ class WrittenPage(ExitStack):
                 pieces += [f"<pre>{escape(text[:room])}</pre>", _printed(cell.printed)]
             pieces += map(self._figure, images)
             if (room := room - len(text)) < 0:
-                prose.append("*The rest is too long to show. Open the hand-in.*")
+                prose.append("*The rest is too long to show. Open the submission.*")
                 break
         return "".join([*pieces, markdown("\n\n".join(prose))])
 
