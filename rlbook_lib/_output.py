@@ -1,6 +1,14 @@
 """Showing something richly in a notebook, and plainly anywhere else."""
 
+import re
 import sys
+
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def plain(text: str) -> str:
+    """Remove the control codes that would move a terminal's cursor or reverse the text."""
+    return CONTROL.sub("", re.sub(r"\x1b\[[0-9;]*m", "", text))
 
 
 def in_notebook() -> bool:

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import rlbook_lib as rl
-from rlbook_lib.cli import COMMANDS
+from rlbook_lib.cli import COMMANDS, load_command
 from rlbook_lib.course.problems import read_chapter
 from rlbook_lib.exercises.catalogue import CHAPTERS, EXERCISES, PROJECTS
 
@@ -37,8 +37,8 @@ def test_everything_that_was_released_still_exists():
     problems = [p for name in (*CHAPTERS, *PROJECTS) for p in read_chapter(name).problems]
     current |= {f"exercise {p.chapter}.{p.number} is {p.id}" for p in problems if p.checked}
     current |= {f"exercise {p.id} is written" for p in problems if not p.checked}
-    for name, command in COMMANDS.items():
-        command.add_arguments(parser := argparse.ArgumentParser(add_help=False))
+    for name in COMMANDS:
+        load_command(name).add_arguments(parser := argparse.ArgumentParser(add_help=False))
         current |= {f"rlbook {name} {flag}" for flag in parser._option_string_actions}
     root = LIBRARY.parent
     current |= {path.relative_to(root).as_posix() for path in root.glob("book/*/*.ipynb")}

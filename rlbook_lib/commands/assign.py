@@ -7,7 +7,8 @@ from pathlib import Path
 
 from rlbook_lib._files import write_atomically
 from rlbook_lib._output import show_text
-from rlbook_lib.commands._shared import add_choices, chosen, warn, whole
+from rlbook_lib.commands._exercises import add_choices, chosen
+from rlbook_lib.commands._shared import warn, whole
 from rlbook_lib.course.assigning.assignment import require_self_contained
 from rlbook_lib.course.assigning.bundle import gradescope_bundle
 from rlbook_lib.course.assigning.notebook import notebook_text

@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from rlbook_lib._output import show_text
-from rlbook_lib.commands._shared import add_choices, chosen, positive, warn, whole
+from rlbook_lib.commands._exercises import add_choices, chosen
+from rlbook_lib.commands._shared import positive, warn, whole
 from rlbook_lib.course.assigning.assignment import read_assignment
 from rlbook_lib.course.grading.marking import PROJECT_TIME, Limits
 from rlbook_lib.course.grading.whole_class import Paths, grade_class

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from rlbook_lib._files import write_atomically
+from rlbook_lib._output import plain
 from rlbook_lib.course.assigning.assignment import Assignment, read_assignment
 from rlbook_lib.course.grading.cells import Document, Unreadable
 from rlbook_lib.course.grading.marking import Limits, Marker
 from rlbook_lib.course.grading.submissions import find_submissions
-from rlbook_lib.course.grading.tables import plain
 
 # Gradescope's defaults are 768 MB, half a CPU and ten minutes, for this process and the other.
 MEGABYTES = 450

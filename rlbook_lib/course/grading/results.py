@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from rlbook_lib._output import plain
 from rlbook_lib.course.assigning.assignment import Assignment
 from rlbook_lib.course.grading.marking import Mark
 from rlbook_lib.course.grading.submissions import Submission
-from rlbook_lib.course.grading.tables import number, plain
+from rlbook_lib.course.grading.tables import number
 from rlbook_lib.course.problems import Problem
 
 

@@ -7,13 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rlbook_lib._files import write_atomically
-
-CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def plain(text: str) -> str:
-    """Remove the control codes that would move a terminal's cursor or reverse the text."""
-    return CONTROL.sub("", re.sub(r"\x1b\[[0-9;]*m", "", text))
+from rlbook_lib._output import plain
 
 
 def as_text(cell: str) -> str:

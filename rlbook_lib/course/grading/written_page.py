@@ -10,13 +10,13 @@ from string import Template
 from tempfile import TemporaryFile
 
 from rlbook_lib._files import write_atomically
+from rlbook_lib._output import plain
 from rlbook_lib.course.assigning.assignment import Assignment
 from rlbook_lib.course.assigning.context import cited_equations
 from rlbook_lib.course.assigning.own import OWN
 from rlbook_lib.course.assigning.wording import points_text
 from rlbook_lib.course.grading.cells import Cell
 from rlbook_lib.course.grading.rendering import PASTED_IMAGE, decode_image, markdown
-from rlbook_lib.course.grading.tables import plain
 from rlbook_lib.course.problems import Problem, read_chapter
 from rlbook_lib.course.worked import recorded_outputs
 
