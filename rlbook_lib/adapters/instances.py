@@ -1,4 +1,4 @@
-"""Care for an environment that the reader made and still holds: copying it, and watching it."""
+"""Copy an environment instance that the reader holds, and detect that they have used it."""
 
 import copy
 import warnings
@@ -15,7 +15,7 @@ def layers(env: gym.Env) -> list[gym.Env]:
 
 
 def independent_copy(env: gym.Env) -> gym.Env:
-    """A deep copy, mended where `deepcopy` would leave it tied to the original."""
+    """Make a deep copy whose generators and wrapper functions are not tied to the original."""
     if isinstance(env.unwrapped, gym.utils.EzPickle):
         warnings.warn(
             f"A copy of {type(env.unwrapped).__name__} is made anew from its constructor's "
@@ -30,18 +30,18 @@ def independent_copy(env: gym.Env) -> gym.Env:
         if isinstance(value, np.random.Generator)
     }
     try:
-        twin = copy.deepcopy(env, memo)
+        duplicate = copy.deepcopy(env, memo)
     except Exception as error:
         raise TypeError(
             f"A second environment is needed, and {env} cannot be copied ({error}). Give a "
             "function that makes one instead: `lambda: MyEnv()`."
         ) from error
-    twins = {id(old): new for old, new in zip(layers(env), layers(twin), strict=True)}
-    for layer in twins.values():
+    copies = {id(old): new for old, new in zip(layers(env), layers(duplicate), strict=True)}
+    for layer in copies.values():
         for name, value in vars(layer).items():
             if isinstance(value, FunctionType):
-                vars(layer)[name] = _rebound(value, twins)
-    return twin
+                vars(layer)[name] = _rebound(value, copies)
+    return duplicate
 
 
 def fingerprint(env: gym.Env) -> list[Any]:
@@ -58,16 +58,20 @@ def fingerprint(env: gym.Env) -> list[Any]:
     ]
 
 
-def _rebound(function: FunctionType, twins: dict[int, gym.Env]) -> FunctionType:
-    """A wrapper's lambda may read the environment, and must then read the copy."""
+def _rebound(function: FunctionType, copies: dict[int, gym.Env]) -> FunctionType:
+    """Make a wrapper's function read the copy wherever it read the original environment.
+
+    It goes on sharing its other variables, such as a log or a curriculum's level. cloudpickle
+    would freeze those, and would not rebind a function that it can import.
+    """
     scope = function.__globals__
     named = {
-        name: twins[id(scope[name])]
+        name: copies[id(scope[name])]
         for name in function.__code__.co_names
-        if name in scope and id(scope[name]) in twins
+        if name in scope and id(scope[name]) in copies
     }
     cells = tuple(
-        CellType(twins[id(cell.cell_contents)]) if id(cell.cell_contents) in twins else cell
+        CellType(copies[id(cell.cell_contents)]) if id(cell.cell_contents) in copies else cell
         for cell in function.__closure__ or ()
     )
     scope = {**scope, **named} if named else scope

@@ -1,7 +1,5 @@
-"""The one place where an environment's habits become what agents expect."""
+"""The wrapper that converts what an environment returns into what agents expect."""
 
-import re
-import traceback
 from contextlib import suppress
 from numbers import Number
 from types import SimpleNamespace
@@ -11,15 +9,14 @@ import gymnasium as gym
 import numpy as np
 
 from rlbook_lib.adapters.actions import ActionAdapter
-from rlbook_lib.adapters.observations import ObservationAdapter
-
-FIVE = "(observation, reward, terminated, truncated, info)"
-OLD_API = (
-    "The environment follows the old Gym API. Under Gymnasium, step must return five values, "
-    f"{FIVE}, and reset(seed=None, options=None) "
-    "must return (observation, info), where info is a dict. Split `done` into `terminated` "
-    "and `truncated`."
+from rlbook_lib.adapters.api_checks import (
+    FIVE,
+    OLD_API,
+    check_reset_signatures,
+    checked_first_step,
+    checked_step,
 )
+from rlbook_lib.adapters.observations import ObservationAdapter
 
 
 class AdaptedEnv(gym.Wrapper):
@@ -41,6 +38,7 @@ class AdaptedEnv(gym.Wrapper):
         self.observation_space, self.action_space = observations.space, actions.space
         self._observe, self._act, self._owned = observations, actions, owned
         self._keeps_info = keeps_info
+        self._step = checked_first_step
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -49,9 +47,8 @@ class AdaptedEnv(gym.Wrapper):
             gym.Env.reset(self.env.unwrapped, seed=seed)
         try:
             result = self.env.reset(seed=seed)
-        except TypeError as error:
-            if re.search("unexpected keyword argument '(seed|options)'", str(error)):
-                raise TypeError(OLD_API) from error
+        except TypeError:
+            check_reset_signatures(self.env)
             raise
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
             raise TypeError(OLD_API)
@@ -62,20 +59,15 @@ class AdaptedEnv(gym.Wrapper):
         """An action of None leaves a new episode waiting, while other environments step."""
         if action is None:
             return self._first_observation, 0.0, False, False, {}
-        try:
-            observation, reward, terminated, truncated, info = self.env.step(self._act(action))
-        except (ValueError, TypeError) as error:
-            # Raised on the line above, or first by a wrapper such as TimeLimit.
-            if "expected 5, got 4" in str(error):
-                raise TypeError(OLD_API) from error
-            if "unpack non-iterable NoneType" in str(error) and not _raised_inside(error):
-                raise TypeError(f"step returned nothing. It must return {FIVE}.") from error
-            raise
-        reward = reward if type(reward) is float else float(_lone("reward", reward))
+        observation, reward, terminated, truncated, info = self._step(
+            self.env, self._act(action)
+        )
+        self._step = checked_step
+        reward = reward if type(reward) is float else float(_scalar("reward", reward))
         if type(terminated) is not bool or type(truncated) is not bool:
             terminated, truncated = (
-                _lone("terminated", terminated),
-                _lone("truncated", truncated),
+                _scalar("terminated", terminated),
+                _scalar("truncated", truncated),
             )
         info = {"kept": _numbers(info)} if self._keeps_info else {}
         return self._observe(observation), reward, bool(terminated), bool(truncated), info
@@ -85,7 +77,7 @@ class AdaptedEnv(gym.Wrapper):
             self.env.close()
 
 
-def _lone(name: str, value: Any) -> Any:
+def _scalar(name: str, value: Any) -> Any:
     """One number or flag, though it may come as a list or an array of one."""
     if isinstance(value, int | float | np.floating | np.bool_):
         return value
@@ -98,12 +90,6 @@ def _lone(name: str, value: Any) -> Any:
         f"step returned {value!r:.80} as {name}, which must be one number or flag. It must "
         f"return {FIVE}, in that order."
     )
-
-
-def _raised_inside(error: Exception) -> bool:
-    """In the environment's own code, and not where its result was unpacked."""
-    line = traceback.extract_tb(error.__traceback__)[-1].line or ""
-    return ".step(" not in line
 
 
 def _numbers(info: dict[str, Any]) -> SimpleNamespace:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import rlbook_lib as rl
+from rlbook_lib.adapters.instances import independent_copy
 from tests.environments import Counter
 
 
@@ -53,3 +54,13 @@ def test_state_that_a_copy_or_a_checkpoint_would_lose_is_pointed_out():
         rl.evaluate(rl.QLearning(Remade()), 1)
     with pytest.warns(UserWarning, match="normalize_observations=True"):
         rl.DQN(lambda: gym.wrappers.NormalizeObservation(gym.make("CartPole-v1")))
+
+
+def test_a_wrappers_function_still_shares_its_other_variables_with_the_reader():
+    inner, level, log = Counter(), [1], []
+    env = gym.wrappers.TransformReward(inner, lambda r: log.append(inner.count) or level[0])
+    duplicate = independent_copy(env)
+    duplicate.reset()
+    level[0] = 5
+    assert duplicate.step(0)[1] == 5
+    assert log == [1]
