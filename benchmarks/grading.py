@@ -41,7 +41,10 @@ def measure(size: int) -> dict[str, float]:
         )
         while process.poll() is None:
             with suppress(psutil.Error):
-                sizes = [each.memory_info().rss for each in [process, *process.children()]]
+                sizes = [
+                    each.memory_info().rss
+                    for each in [process, *process.children(recursive=True)]
+                ]
                 grader, together = max(grader, sizes[0]), max(together, sum(sizes))
             time.sleep(0.1)
         seconds = time.perf_counter() - started

@@ -1,20 +1,24 @@
 import builtins
 import json
 import re
-import subprocess
 import sys
+from types import SimpleNamespace
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
 
+import rlbook_lib as rl
 from rlbook_lib.course.assigning.assignment import choose, read_assignment
 from rlbook_lib.course.assigning.pinning import Pin, mismatch, public_address
+from rlbook_lib.course.grading import preview
+from rlbook_lib.course.grading.launching import fork_worker
 from rlbook_lib.course.syntax import free_names, statements
 from rlbook_lib.exercises.catalogue import CHAPTERS, PROJECTS
 from tests.course.submissions import (
     SHRINK,
     TARGET,
+    code,
     grade,
     notebook,
     place_of,
@@ -205,15 +209,13 @@ def test_a_student_runs_it_all_and_the_last_cell_agrees_with_the_grader(tmp_path
     assert (row["own.shrink"], row["total"], row["max"]) == ("5", "5", "20")
 
 
-def test_in_colab_the_last_cell_asks_for_the_live_notebook(tmp_path):
-    cells = [{"cell_type": "code", "source": TARGET}]
-    script = f"""
-import sys, types, rlbook_lib as rl
-reply = lambda request, **options: {{"get_ipynb": {{"ipynb": {{"cells": {cells}}}}}}}[request]
-sys.modules["google.colab._message"] = types.SimpleNamespace(blocking_request=reply)
-rl.preview("dqn", {{"dqn.td_target": 5}})
-"""
-    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+def test_in_colab_the_last_cell_asks_for_the_live_notebook(monkeypatch, capsys):
+    replies = {"get_ipynb": {"ipynb": {"cells": [code(TARGET)]}}}
+    colab = SimpleNamespace(blocking_request=lambda request, **options: replies[request])
+    monkeypatch.setitem(sys.modules, "google.colab._message", colab)
+    monkeypatch.setattr(preview, "spawn_worker", fork_worker)  # it starts sooner
+    rl.preview("dqn", {"dqn.td_target": 5})
+    printed = capsys.readouterr().out
     assert "in Colab" in printed
     assert "Checked exercises: 5 of 5" in printed
 
@@ -229,6 +231,7 @@ def test_what_was_stored_in_format_1_still_grades(tmp_path):
     assert list(row.values()) == ["a_student", "8", "10", "6.5", "24.5", "28", ""]
     page = (tmp_path / "g_files/written.html").read_text("utf-8")
     assert "Both targets are equal" in page
+    assert "Hand in" not in page, "the last section was read as part of an answer"
 
 
 def test_a_newer_or_foreign_record_is_refused(tmp_path):

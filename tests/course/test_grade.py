@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from rlbook_lib.course.grading import submissions
+from rlbook_lib.course.grading import gradescope, launching, submissions
 from rlbook_lib.exercises.catalogue import EXERCISES
 from rlbook_lib.exercises.checking import trials
 from tests.course.submissions import (
@@ -89,6 +89,24 @@ def test_a_runaway_costs_one_exercise_and_leaves_nothing_behind(tmp_path):
     assert not Path("litter").exists()
     pid = int((tmp_path / "pid").read_text())
     assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+
+
+def test_what_one_submission_changes_does_not_reach_the_next(tmp_path):
+    where = "import os, tempfile; assert os.path.samefile('.', tempfile.gettempdir())"
+    files = {
+        "a.py": with_body("torch.where = None; print('forked 1'); return reward"),
+        "b.py": TARGET.replace("return", f"{where}; return"),
+    }
+    rows = grade(save(tmp_path / "in", files), *ONE, "--jobs", 1)
+    assert (rows["a"]["total"], rows["b"]["total"]) == ("0", "5")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the fork server")
+def test_a_fork_server_that_has_ended_is_replaced(tmp_path):
+    folder = save(tmp_path / "in", {"a.py": TARGET})
+    grade(folder, *ONE)
+    launching._SERVER._process.kill()
+    assert grade(folder, *ONE)["a"]["total"] == "5"
 
 
 def zipped(path, files):
@@ -202,12 +220,9 @@ def test_the_gradescope_bundle_runs_on_its_own_copy_of_the_library(tmp_path):
     (source / "run_autograder").rename(root / "run_autograder")
     (source / "venv").symlink_to(sys.prefix)  # in place of what setup.sh installs
 
-    def results(files):
-        save(root / "submission", files)
-        subprocess.run(["bash", root / "run_autograder"], check=True)
-        return json.loads((root / "results/results.json").read_text())
-
-    report = results({"mine.ipynb": [code(TARGET)], "notes.pdf": ""})
+    save(root / "submission", {"mine.ipynb": [code(TARGET)], "notes.pdf": ""})
+    subprocess.run(["bash", root / "run_autograder"], check=True)
+    report = json.loads((root / "results/results.json").read_text())
     assert [(t["score"], t["max_score"]) for t in report["tests"]] == [(5, 5), (0, 10), (0, 10)]
     assert {test["visibility"] for test in report["tests"]} == {"after_published"}
     assert (report["stdout_visibility"], report["test_output_format"]) == ("hidden", "text")
@@ -215,6 +230,9 @@ def test_the_gradescope_bundle_runs_on_its_own_copy_of_the_library(tmp_path):
     assert (
         source / "rlbook_lib/course/grading/__pycache__"
     ).exists() or sys.dont_write_bytecode
-    report = results({"mine.ipynb": "{"})
+
+    save(root / "submission", {"mine.ipynb": "{"})
+    gradescope.main(root)
+    report = json.loads((root / "results/results.json").read_text())
     assert report["score"] == 0
     assert "could not be read" in report["output"]

@@ -233,6 +233,12 @@ def test_a_students_own_headings_stay_in_their_answer():
     assert written(book) == {"dqn.1": parts}
 
 
+@pytest.mark.parametrize("heading", ["## Submit your work", "## Hand in"])
+def test_the_last_section_ends_an_answer_under_either_of_its_names(heading):
+    cells = [text("**Answer to dqn.1**"), text("Mine."), text(f"{heading}\n\n1. Save it.")]
+    assert written(cells) == {"dqn.1": ["Mine."]}
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_cells_in_any_order(seed):
     book = worked_on()

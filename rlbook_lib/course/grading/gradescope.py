@@ -10,6 +10,7 @@ from rlbook_lib._files import write_atomically
 from rlbook_lib._output import plain
 from rlbook_lib.course.assigning.assignment import Assignment, read_assignment
 from rlbook_lib.course.grading.cells import Document, Unreadable
+from rlbook_lib.course.grading.launching import spawn_worker
 from rlbook_lib.course.grading.marking import Limits, Marker
 from rlbook_lib.course.grading.submissions import find_submissions
 
@@ -24,7 +25,7 @@ def results(assignment: Assignment, submission: Path, seed: int) -> dict[str, An
     except (Unreadable, ValueError) as cause:
         return {"score": 0, "output": plain(f"Your submission could not be read: {cause}")}
     marker = Marker(assignment, seed, Limits(megabytes=MEGABYTES, total_seconds=CPU_SECONDS))
-    answers = marker.run(document.code)
+    answers = marker.run(document.code, spawn_worker)
     tests = [
         {
             "name": f"{mark.problem.id}: {mark.problem.title}",

@@ -7,7 +7,6 @@ and write whatever the instructor can.
 import json
 import os
 import signal
-import subprocess
 import sys
 import time
 from collections.abc import Sequence
@@ -19,7 +18,7 @@ from typing import Any
 
 import psutil
 
-from rlbook_lib.course.problems import LIBRARY
+from rlbook_lib.course.grading.launching import DID_NOT_START, Launcher
 from rlbook_lib.exercises.arrays import decode, encode_inputs
 from rlbook_lib.exercises.attempts import Attempt
 from rlbook_lib.exercises.checking import Outcome
@@ -29,7 +28,6 @@ WALL_PER_CPU_SECOND = 4  # a busy computer must not cost marks, nor a sleeper wa
 STARTING_SECONDS = 300
 LARGEST_ANSWER = 5_000_000  # bytes
 LONGEST_REMARK = 400  # characters
-THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
 @dataclass(frozen=True)
@@ -46,28 +44,27 @@ class Answer:
     remarks: list[str] = field(default_factory=list)
 
 
-def run_tasks(code: list[str], tasks: Sequence[Task], megabytes: float) -> list[Answer]:
+def run_tasks(
+    code: list[str], tasks: Sequence[Task], megabytes: float, launch: Launcher
+) -> list[Answer]:
     """A task that stops its process costs only itself: a new one takes up the rest."""
     answers: list[Answer] = []
     while len(answers) < len(tasks):
         with TemporaryDirectory(prefix="rlbook-", ignore_cleanup_errors=True) as scratch:
-            answers += _run_once(Path(scratch), code, tasks[len(answers) :], megabytes)
+            answers += _run_once(Path(scratch), code, tasks[len(answers) :], megabytes, launch)
     return answers
 
 
 def _run_once(
-    folder: Path, code: list[str], tasks: Sequence[Task], megabytes: float
+    folder: Path, code: list[str], tasks: Sequence[Task], megabytes: float, launch: Launcher
 ) -> list[Answer]:
     encoded = [vars(task) | {"inputs": list(map(encode_inputs, task.inputs))} for task in tasks]
     (folder / "job.json").write_text(json.dumps({"code": code, "tasks": encoded}))
     answers: list[Answer] = []
-    process = _start(folder)
+    process = launch(folder)
     try:
         if _wait_for(folder / "0.started", process, STARTING_SECONDS, float("inf")):
-            raise RuntimeError(
-                "The process that runs submissions did not start. Check that "
-                f'`{sys.executable} -c "import rlbook_lib"` works.'
-            )
+            raise RuntimeError(DID_NOT_START)
         for number, task in enumerate(tasks):
             result = folder / f"{number}.json"
             if stopped := _wait_for(result, process, task.seconds, megabytes):
@@ -78,29 +75,14 @@ def _run_once(
     return answers
 
 
-def _start(folder: Path) -> psutil.Popen:
-    path = os.pathsep.join(filter(None, [str(LIBRARY.parent), os.environ.get("PYTHONPATH")]))
-    settings = {"PYTHONPATH": path, "MPLBACKEND": "Agg", "CUDA_VISIBLE_DEVICES": ""}
-    settings |= dict.fromkeys(THREADS, "1") | dict.fromkeys(("TMPDIR", "TEMP"), str(folder))
-    return psutil.Popen(
-        [sys.executable, "-m", "rlbook_lib.course.grading.worker"],
-        cwd=folder,
-        env=os.environ | settings,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-
-
 def _wait_for(
-    file: Path, process: psutil.Popen, seconds: float, megabytes: float
+    file: Path, process: psutil.Process, seconds: float, megabytes: float
 ) -> str | None:
-    """Why the file did not appear, if it did not."""
+    """Wait for the file. Return None when it appears, or else the reason that it did not."""
     deadline = time.monotonic() + WALL_PER_CPU_SECOND * seconds
     used_before, _ = _usage(process)
     while True:
-        ended = process.poll() is not None
+        ended = _has_ended(process)
         if file.exists():
             return None
         if ended:
@@ -111,6 +93,13 @@ def _wait_for(
         if used - used_before > seconds or time.monotonic() > deadline:
             return f"it ran for more than {seconds:g} seconds. Is there an endless loop?"
         time.sleep(0.05)
+
+
+def _has_ended(process: psutil.Process) -> bool:
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def _usage(process: psutil.Process) -> tuple[float, int]:
@@ -124,14 +113,15 @@ def _usage(process: psutil.Process) -> tuple[float, int]:
     return seconds, resident
 
 
-def _stop(process: psutil.Popen) -> None:
+def _stop(process: psutil.Process) -> None:
     with suppress(psutil.Error):
         for each in [*process.children(recursive=True), process]:
             each.kill()
     if sys.platform != "win32":
         with suppress(OSError):
             os.killpg(process.pid, signal.SIGKILL)  # and those whose parent has gone
-    process.communicate()
+    if isinstance(process, psutil.Popen):  # the fork server waits for its own children
+        process.communicate()
 
 
 def _read(file: Path, expected: int) -> Answer:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from rlbook_lib.course.assigning.assignment import Assignment
 from rlbook_lib.course.grading.isolation import Answer, Task, run_tasks
+from rlbook_lib.course.grading.launching import Launcher
 from rlbook_lib.course.problems import Problem
 from rlbook_lib.exercises.checking import KNOWN_CASE, inputs_of, judge, trials
 
@@ -45,9 +46,9 @@ class Marker:
             )
         ]
 
-    def run(self, code: list[str]) -> list[Answer]:
-        """Several threads may call this at once."""
-        return run_tasks(code, self._tasks, self._limits.megabytes)
+    def run(self, code: list[str], launch: Launcher) -> list[Answer]:
+        """Run a submission's code on the inputs. Several threads may call this at once."""
+        return run_tasks(code, self._tasks, self._limits.megabytes, launch)
 
     def mark(self, answers: list[Answer]) -> list[Mark]:
         marks = []

@@ -14,6 +14,7 @@ from rlbook_lib.course.assigning.assignment import Assignment, choose
 from rlbook_lib.course.assigning.own import OWN, OwnExercise
 from rlbook_lib.course.grading.answers import AnswerFinder
 from rlbook_lib.course.grading.cells import Cell, Document, Unreadable, read_document
+from rlbook_lib.course.grading.launching import spawn_worker
 from rlbook_lib.course.grading.marking import Limits, Marker
 from rlbook_lib.course.problems import Problem
 from rlbook_lib.course.worked import Worked
@@ -37,7 +38,7 @@ def preview(name: str, points: Mapping[str, float], file: PathLike | None = None
     own_written = [key for key in own_written if f'"{key}", ' not in "".join(document.code)]
     assignment = _assignment({k: v for k, v in points.items() if k not in own_written}, name)
     marker = Marker(assignment, 0, Limits())
-    marks = marker.mark(marker.run(document.code))
+    marks = marker.mark(marker.run(document.code, spawn_worker))
 
     lines = [f"Read from {origin}.", ""]
     for mark in marks:

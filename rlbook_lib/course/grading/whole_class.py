@@ -18,6 +18,7 @@ from rlbook_lib.course.assigning.pinning import mismatch, this_library
 from rlbook_lib.course.grading.answers import AnswerFinder
 from rlbook_lib.course.grading.cells import Unreadable
 from rlbook_lib.course.grading.isolation import Answer
+from rlbook_lib.course.grading.launching import fork_worker
 from rlbook_lib.course.grading.marking import Limits, Marker
 from rlbook_lib.course.grading.marks_file import MarksFile
 from rlbook_lib.course.grading.results import Row, feedback, gradebook
@@ -158,7 +159,7 @@ class _ClassRun:
     def _run_all(self, submissions: list[Submission], jobs: int) -> Iterator[list[Answer]]:
         def run(submission: Submission) -> list[Answer]:
             try:
-                return self._marker.run(submission.read().code)
+                return self._marker.run(submission.read().code, fork_worker)
             except Unreadable:
                 return []
 
