@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from rlbook_lib.course.grading import gradescope, launching, submissions
+from rlbook_lib.course.problems import LIBRARY
 from rlbook_lib.exercises.catalogue import EXERCISES
 from rlbook_lib.exercises.checking import trials
 from tests.course.submissions import (
@@ -216,6 +217,8 @@ def test_the_gradescope_bundle_runs_on_its_own_copy_of_the_library(tmp_path):
     rlbook("assign", "dqn", "--gradescope", "--seed", 7, "--out", tmp_path)
     root, source = tmp_path / "autograder", tmp_path / "autograder/source"
     zipfile.ZipFile(tmp_path / "dqn_gradescope.zip").extractall(source)
+    data_files = [*LIBRARY.rglob("*.json"), *LIBRARY.rglob("*.html")]
+    assert all((source / path.relative_to(LIBRARY.parent)).exists() for path in data_files)
     subprocess.run(["bash", "-n", source / "setup.sh"], check=True)
     (source / "run_autograder").rename(root / "run_autograder")
     (source / "venv").symlink_to(sys.prefix)  # in place of what setup.sh installs

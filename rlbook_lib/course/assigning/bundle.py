@@ -1,4 +1,4 @@
-"""The zip that Gradescope builds an autograder from. It carries this very library."""
+"""The zip that Gradescope builds an autograder from. It includes a copy of this library."""
 
 import io
 import zipfile
@@ -40,8 +40,11 @@ def gradescope_bundle(assignment: Assignment, seed: int) -> bytes:
         "seed.txt": f"{seed}\n",
     }
     files = {name: text.encode() for name, text in texts.items()}
-    for path in LIBRARY.rglob("*.py"):
-        files[path.relative_to(LIBRARY.parent).as_posix()] = path.read_bytes()
+    for path in LIBRARY.rglob("*"):
+        relative = path.relative_to(LIBRARY.parent)
+        # A wheel's copy of the book is left out, because the notebooks are added below.
+        if path.suffix in (".py", ".json", ".html") and "_book" not in relative.parts:
+            files[relative.as_posix()] = path.read_bytes()
     for path in book_folder().glob("*/*.ipynb"):
         files[f"book/{path.parent.name}/{path.name}"] = path.read_bytes()
 
