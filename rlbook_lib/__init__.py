@@ -6,6 +6,7 @@ What `__all__` lists is public and keeps working in later releases. The rest is 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from rlbook_lib import envs as _envs  # noqa: F401 (importing it registers the environments)
 from rlbook_lib import equations
 from rlbook_lib._version import __version__
 from rlbook_lib.adapters.model import tabular_model
