@@ -1,4 +1,4 @@
-"""joblib's Dask backend, mended for a cluster whose workers come and go."""
+"""joblib's Dask backend, adapted to a cluster whose workers come and go."""
 
 import os
 import warnings

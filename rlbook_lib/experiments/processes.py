@@ -1,95 +1,110 @@
-"""Calling a function in a process of its own, which may crash and take nothing with it.
+"""Run a function in a worker process, so that a crash loses only that one call.
 
-joblib's own processes will not do: one that dies ends every job, and Dask's workers may not
-start them. `serve` is the other end.
+When one of an executor's workers dies, loky fails all of its calls. So each worker here has an
+executor to itself.
 """
 
+import multiprocessing
 import os
 import pickle
 import queue
-import subprocess
+import signal
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
+from multiprocessing.process import BaseProcess
 from typing import Any, NamedTuple
 
-from joblib import wrap_non_picklable_objects
+import psutil
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.externals.loky.backend.context import LokyContext
 
-_idle: "queue.SimpleQueue[subprocess.Popen[bytes]]" = queue.SimpleQueue()
+_idle: "queue.SimpleQueue[_Worker]" = queue.SimpleQueue()
 
 
 class Failure(NamedTuple):
+    """Why a call gave no result, in one line and in full."""
+
     summary: str
     details: str
 
 
-def pack(call: Callable[[], Any]) -> bytes:
-    """Lambdas and functions from a notebook are fine."""
-    return pickle.dumps(wrap_non_picklable_objects(call, keep_wrapper=False))
+class _Worker(LokyContext):
+    """An executor with one process. It is the executor's context, to keep that process."""
+
+    def __init__(self) -> None:
+        # A Dask worker is a daemon, and a daemon may not start processes in case they outlive
+        # it. Ours exit with their parent, so the rule is not needed.
+        multiprocessing.current_process().daemon = False
+        self.executor = ProcessPoolExecutor(
+            max_workers=1,
+            context=self,
+            initializer=_initializer(os.getpid()),
+            env={"OMP_NUM_THREADS": "1"},
+        )
+
+    def Process(self, **options: Any) -> BaseProcess:
+        # As a daemon, it is terminated when a Dask worker exits, and is not waited for.
+        self.process: BaseProcess = LokyContext.Process(daemon=True, **options)
+        return self.process
 
 
-def call_apart(packed: bytes) -> bytes:
-    """The pickled result of a packed call, or a `Failure`. The process is kept for the next."""
-    child = _idle_or_new()
-    assert child.stdin and child.stdout
-    try:
-        pickle.dump(packed, child.stdin)
-        child.stdin.flush()
-        answer = pickle.load(child.stdout)
-    except (OSError, EOFError, pickle.UnpicklingError):
-        _discard(child)
-        summary = f"Its process ended with status {child.returncode}."
-        advice = "It crashed or was killed. Status -9 often means that memory ran out."
-        return pickle.dumps(Failure(summary, f"{summary} {advice}\n"))
-    _idle.put(child)
-    return answer
+def call_in_worker(pickled_call: bytes, stop: Future[None] | None = None) -> bytes:
+    """Return the pickled result of the call, or a pickled `Failure`.
+
+    The worker is kept for the next call, unless `stop` completes first, which kills it.
+    """
+    worker = _idle_or_new_worker()
+    with suppress(BrokenProcessPool):
+        result = worker.executor.submit(_call, pickled_call)
+        wait([result, stop or result], return_when=FIRST_COMPLETED)
+        if result.done():
+            answer: bytes = result.result()
+            _idle.put(worker)
+            return answer
+    worker.executor.shutdown(kill_workers=True)
+    summary = f"Its process ended with status {worker.process.exitcode}."
+    advice = "It crashed or was killed. Status -9 often means that memory ran out."
+    return pickle.dumps(Failure(summary, f"{summary} {advice}\n"))
 
 
-def _idle_or_new() -> "subprocess.Popen[bytes]":
+def _idle_or_new_worker() -> _Worker:
     with suppress(queue.Empty):
-        while (child := _idle.get_nowait()).poll() is not None:
-            _discard(child)
-        return child
-    variables = {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"}
-    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    # Before any import, so that neither Ctrl-C nor a package's greeting gets in the way.
-    program = (
-        "import os, signal; signal.signal(signal.SIGINT, signal.SIG_IGN);"
-        "calls, answers = os.dup(0), os.dup(1); os.dup2(2, 1);"
-        f"from {__name__} import serve; serve(calls, answers)"
-    )
-    return subprocess.Popen(
-        [sys.executable, "-c", program], env=os.environ | variables, **pipes
-    )
-
-
-def _discard(child: "subprocess.Popen[bytes]") -> None:
-    with suppress(subprocess.TimeoutExpired):
-        child.wait(5)
-    child.kill()
-    child.communicate()
-
-
-def serve(calls: int, answers: int) -> None:
-    waiting: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-
-    def listen() -> None:
-        with suppress(EOFError, pickle.UnpicklingError), open(calls, "rb") as pipe:
-            while True:
-                waiting.put(pickle.load(pipe))
-        os._exit(0)  # the caller has gone, so drop even a run in progress
-
-    threading.Thread(target=listen, daemon=True).start()
-    with open(answers, "wb") as pipe:
         while True:
-            packed = waiting.get()
-            try:
-                answer = pickle.dumps(pickle.loads(packed)())
-            except Exception as error:
-                summary = f"{type(error).__name__}: {error}"
-                answer = pickle.dumps(Failure(summary, traceback.format_exc()))
-            sys.stdout.flush()
-            pickle.dump(answer, pipe)
-            pipe.flush()
+            worker = _idle.get_nowait()
+            with suppress(BrokenProcessPool):  # it may have been killed while it was idle
+                worker.executor.submit(os.getpid).result()
+                return worker
+    return _Worker()
+
+
+def _initializer(parent_id: int) -> Callable[[], None]:
+    """A closure is pickled by value, so it runs before the worker's slow import of PyTorch."""
+
+    def exit_with_parent() -> None:
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
+        os._exit(0)
+
+    def initialize() -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # only the parent acts on Ctrl-C
+        multiprocessing.current_process().daemon = False  # a run may use workers=True
+        threading.Thread(target=exit_with_parent, daemon=True).start()
+
+    return initialize
+
+
+def _call(pickled_call: bytes) -> bytes:
+    try:
+        return pickle.dumps(pickle.loads(pickled_call)())
+    except (Exception, SystemExit) as error:
+        summary = f"{type(error).__name__}: {error}"
+        return pickle.dumps(Failure(summary, traceback.format_exc()))
+    finally:
+        sys.stdout.flush()

@@ -1,23 +1,30 @@
-"""Spreading calls over this machine's cores, or over a Dask cluster, through joblib."""
+"""Distribute calls over this machine's cores, or over a Dask cluster, through joblib."""
 
 import pickle
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import ExitStack
 from importlib.util import find_spec
 from typing import Any
 
+import cloudpickle
 from joblib import Parallel, delayed
 
-from rlbook_lib.experiments.processes import call_apart, pack
+from rlbook_lib.experiments.processes import call_in_worker
 
 
 def as_finished(
     calls: Sequence[Callable[[], Any]], n_jobs: int, scheduler: str | None
 ) -> Iterator[tuple[int, Any]]:
-    """Each call's place in `calls`, with its result or a `Failure`, as soon as it has one."""
+    """Yield each call's index, with its result or a `Failure`, as soon as it finishes."""
     with ExitStack() as stack:
         backend: Any = "threading"  # each thread only waits for a process
-        if scheduler is not None:
+        stop: Future[None] | None = None
+        if scheduler is None:
+            # After Ctrl-C or an error here, Python would otherwise wait for the calls to end.
+            stop = Future()
+            stack.callback(stop.set_result, None)
+        else:
             if find_spec("distributed") is None:
                 raise ValueError(
                     'A scheduler needs Dask. In a clone, run `pip install ".[dask]"`; or '
@@ -31,10 +38,11 @@ def as_finished(
             n_jobs, backend, "generator_unordered", batch_size=1, pre_dispatch="all"
         )
         # As bytes, or joblib would park a large one on a worker, to be lost if that dies.
-        jobs = [delayed(_numbered)(place, pack(call)) for place, call in enumerate(calls)]
-        for place, answer in parallel(jobs):
-            yield place, pickle.loads(answer)
+        pickled = [cloudpickle.dumps(call) for call in calls]
+        jobs = [delayed(_numbered)(index, call, stop) for index, call in enumerate(pickled)]
+        for index, answer in parallel(jobs):
+            yield index, pickle.loads(answer)
 
 
-def _numbered(place: int, packed: bytes) -> tuple[int, bytes]:
-    return place, call_apart(packed)
+def _numbered(index: int, pickled_call: bytes, stop: Future[None] | None) -> tuple[int, bytes]:
+    return index, call_in_worker(pickled_call, stop)
