@@ -1,3 +1,5 @@
+import os
+
 import IPython.display
 import matplotlib
 import pytest
@@ -10,6 +12,21 @@ matplotlib.use("Agg")
 def plain_environment(monkeypatch):
     for name in ("RLBOOK_SEED", "RLBOOK_STRICT", "GITHUB_REPOSITORY"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def control_folder(tmp_path_factory):
+    """It is the same for all tests, so that worker processes can be reused between them."""
+    os.environ["TEST_CONTROL"] = str(folder := tmp_path_factory.mktemp("control"))
+    return folder
+
+
+@pytest.fixture
+def control(control_folder):
+    """An empty folder whose files steer the environments of tests/commands/environments.py."""
+    for path in control_folder.iterdir():
+        path.unlink()
+    return control_folder
 
 
 @pytest.fixture

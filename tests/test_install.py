@@ -7,6 +7,7 @@ import subprocess
 import sys
 import venv
 import zipfile
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,11 @@ def run(*command, cwd):
     return result.stdout
 
 
+@pytest.fixture(autouse=True)
+def without_the_checkout_on_the_path(monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+
+
 @pytest.fixture
 def repository(tmp_path):
     folder = tmp_path / "repository"
@@ -45,20 +51,25 @@ def repository(tmp_path):
     return folder
 
 
+def site_packages(python):
+    script = "import site; print(site.getsitepackages()[-1])"
+    return Path(run(python, "-c", script, cwd=python.parent).strip())
+
+
 def readers_python(folder, without=()):
     """Like Colab's: it has our dependencies, apart from `without`, and not the library."""
     venv.create(folder)
     python = folder / ("Scripts" if sys.platform == "win32" else "bin") / "python"
-    where = run(python, "-c", "import site; print(site.getsitepackages()[-1])", cwd=folder)
+    where = site_packages(python)
     for entry in Path(site.getsitepackages()[-1]).iterdir():
         if not entry.name.startswith(("rlbook", "__editable__", "__pycache__", *without)):
-            Path(where.strip(), entry.name).symlink_to(entry)
+            (where / entry.name).symlink_to(entry)
     return python
 
 
 def installed(python):
-    listing = run(python, "-m", "pip", "list", "--format=json", cwd=python.parent)
-    return {(package["name"], package["version"]) for package in json.loads(listing)}
+    packages = metadata.distributions(path=[str(site_packages(python))])
+    return {(each.name, each.version) for each in packages}
 
 
 def test_a_wheel_trains_outside_the_checkout(repository, tmp_path):

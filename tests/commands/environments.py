@@ -10,10 +10,10 @@ from tests.environments import Counter
 
 
 class Faulty(Counter):
-    """The file that FAULT names says what goes wrong at step 150, until it is deleted."""
+    """The file "fault" says what goes wrong at step 150, until it is deleted."""
 
     def step(self, action):
-        fault = Path(os.environ["FAULT"])
+        fault = Path(os.environ["TEST_CONTROL"], "fault")
         self.taken = getattr(self, "taken", 0) + 1
         if self.taken == 150 and fault.exists():
             if fault.read_text() == "crash":
@@ -26,9 +26,9 @@ class Gated(Counter):
     """Says which process steps it, then waits until the test opens the gate."""
 
     def step(self, action):
-        folder = Path(os.environ["GATE"])
+        folder = Path(os.environ["TEST_CONTROL"])
         if not (folder / "open").exists():
-            (folder / f"{os.getppid()}.waiting").touch()
+            (folder / f"{os.getppid()}-{os.getpid()}.waiting").touch()
             while not (folder / "open").exists():
                 time.sleep(0.02)
         observation, _, *rest = super().step(action)

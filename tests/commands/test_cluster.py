@@ -3,53 +3,48 @@
 import json
 import os
 import socket
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
 import numpy as np
-import psutil
 import pytest
 from distributed import Client
 
 import rlbook_lib as rl
 from rlbook_lib.experiments import cluster as backend
-from tests.commands.running import PATIENCE, rlbook, wait_until
-from tools.project import ROOT
+from tests.commands.running import PATIENCE, has_ended, rlbook, started, wait_until, waiting
 
-GATED = "sweep a2c ppo --env tests.commands.environments:Gated-v0 --steps 40 --set n_steps=10 hidden=8"
+GATED = (
+    "sweep a2c ppo --env tests.commands.environments:Gated-v0 --steps 40 "
+    "--set n_steps=10 hidden=8"
+)
 
 
 @contextmanager
-def cluster(folder, workers, **variables):
+def cluster(folder, workers, retries=3):
     file = folder / "scheduler.json"
-    shared = ["--scheduler-file", str(file), "--host", "127.0.0.1", "--no-dashboard"]
-    shared += ["--dashboard-address", "127.0.0.1:0"]
-    variables = {**os.environ, "GATE": str(folder), "PYTHONPATH": str(ROOT), **variables}
+    shared = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"
+    with ExitStack() as running:
 
-    def start(*arguments):
-        command = [sys.executable, "-m", "dask", *arguments, *shared]
-        return subprocess.Popen(command, env=variables, stderr=subprocess.DEVNULL)
+        def start(role, line, *more):
+            module = f"distributed.cli.dask_{role}"
+            arguments = [f"{shared} {line}", *more, "--scheduler-file", file]
+            return running.enter_context(started(*arguments, module=module))
 
-    own = ["--nthreads", "1", "--no-nanny", "--local-directory", str(folder)]
-    running = [
-        start("scheduler", "--port", "0"),
-        *(start("worker", *own) for _ in range(workers)),
-    ]
-    try:
+        scheduler = start("scheduler", "--port 0")
+        line = "--nthreads 1 --no-nanny --local-directory"
+        processes = [start("worker", line, folder) for _ in range(workers)]
         wait_until(lambda: file.exists() and file.read_text().endswith("}"))
         with Client(scheduler_file=str(file), set_as_default=False) as client:
             client.wait_for_workers(workers, PATIENCE)
+            client.run_on_scheduler(
+                lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", retries)
+            )
         address = json.loads(file.read_text())["address"]
         yield SimpleNamespace(
-            address=address, file=file, scheduler=running[0], workers=running[1:]
+            address=address, file=file, scheduler=scheduler, workers=processes
         )
-    finally:
-        for process in running:
-            process.kill()
-            process.wait()
 
 
 def numbers(runs):
@@ -63,22 +58,14 @@ def numbers(runs):
     }
 
 
-def waiting(folder):
-    return {int(path.stem) for path in folder.glob("*.waiting")}
-
-
-def test_two_workers_give_the_local_results_though_one_is_killed(tmp_path, monkeypatch):
-    monkeypatch.setenv("GATE", str(tmp_path))
+def test_two_workers_give_the_local_results_though_one_is_killed(tmp_path, control):
     with ThreadPoolExecutor() as pool, cluster(tmp_path, workers=2) as dask:
         line = f"{GATED} --seeds 3 --scheduler {dask.address} --out"
         sweep = pool.submit(rlbook, line, tmp_path / "there")
-        wait_until(lambda: waiting(tmp_path) == {worker.pid for worker in dask.workers})
-        (run_in_progress,) = psutil.Process(dask.workers[0].pid).children()
+        wait_until(lambda: set(waiting(control)) == {worker.pid for worker in dask.workers})
         dask.workers[0].kill()
-        wait_until(
-            lambda: not run_in_progress.is_running() or run_in_progress.status() == "zombie"
-        )
-        (tmp_path / "open").touch()
+        wait_until(lambda: has_ended(waiting(control)[dask.workers[0].pid]))
+        (control / "open").touch()
         assert sweep.result(PATIENCE) == 0
 
         # One worker is left, and joblib would rather work at home than use a lone one.
@@ -96,29 +83,20 @@ def test_two_workers_give_the_local_results_though_one_is_killed(tmp_path, monke
         with pytest.raises(RuntimeError, match="ZeroDivisionError"):
             rl.compare({"broken": lambda seed: 1 / 0}, 1, scheduler=dask.address)
 
-    command = [
-        sys.executable,
-        "-m",
-        "rlbook_lib",
-        *GATED.split(),
-        "--seeds",
-        "3",
-        "--jobs",
-        "1",
-    ]
-    subprocess.run([*command, "--out", tmp_path / "here"], cwd=ROOT, check=True)
+    assert rlbook(f"{GATED} --seeds 3 --jobs 1 --out", tmp_path / "here") == 0
     there, here = (numbers(rl.load_sweep(tmp_path / place)) for place in ("there", "here"))
     assert there == here
     assert len({score for score, _ in there.values()}) > 2
 
 
 @pytest.mark.parametrize("lost", ["run", "scheduler"])
-def test_what_the_cluster_gives_up_on_is_an_error_and_not_a_wait(lost, tmp_path, capsys):
-    no_retries = {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "0"}
-    with ThreadPoolExecutor() as pool, cluster(tmp_path, workers=1, **no_retries) as dask:
+def test_what_the_cluster_gives_up_on_is_an_error_and_not_a_wait(
+    lost, tmp_path, control, capsys
+):
+    with ThreadPoolExecutor() as pool, cluster(tmp_path, workers=1, retries=0) as dask:
         line = f"{GATED} --seeds 1 --scheduler {dask.address} --out"
         sweep = pool.submit(rlbook, line, tmp_path / "there")
-        wait_until(lambda: waiting(tmp_path))
+        wait_until(lambda: waiting(control))
         (dask.workers[0] if lost == "run" else dask.scheduler).kill()
         assert sweep.result(PATIENCE) == 2
     assert "The cluster lost a run" in capsys.readouterr().err

@@ -1,24 +1,18 @@
 import csv
+import os
 import shutil
+import signal
+import sys
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 
 import rlbook_lib as rl
-from rlbook_lib.experiments import processes
-from tests.commands.running import rlbook, started, wait_until
+from tests.commands.running import has_ended, output_of, rlbook, started, wait_until, waiting
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "sweep_v1"
 SMALL = "--env CartPole-v1 --untuned --steps 100 --episodes 2 --set hidden=8"
-
-
-@pytest.fixture
-def fresh_processes():
-    """One that is kept from another test would not see this one's variables."""
-    while not processes._idle.empty():
-        processes._idle.get().communicate()
 
 
 def files(folder):
@@ -58,11 +52,9 @@ def test_a_changed_setting_is_a_new_run(tmp_path):
     ]
 
 
-@pytest.mark.usefixtures("fresh_processes")
 @pytest.mark.parametrize(("how", "cause"), [("nan", "not finite"), ("crash", "status 7")])
-def test_a_failed_run_is_reported_and_loses_no_other(how, cause, tmp_path, monkeypatch, capsys):
-    monkeypatch.setenv("FAULT", str(fault := tmp_path / "fault"))
-    fault.write_text(how)
+def test_a_failed_run_is_reported_and_loses_no_other(how, cause, tmp_path, control, capsys):
+    (fault := control / "fault").write_text(how)
     line = (
         "sweep a2c --env tests.commands.environments:Faulty-v0 --vary total_steps=50,200,100 "
         "--seeds 1 --jobs 1 --out"
@@ -78,17 +70,18 @@ def test_a_failed_run_is_reported_and_loses_no_other(how, cause, tmp_path, monke
     assert not report.exists()
 
 
-def test_a_killed_sweep_keeps_its_finished_runs_and_leaves_no_process(tmp_path, monkeypatch):
-    monkeypatch.setenv("GATE", str(tmp_path))
-    line = (
-        "sweep a2c --env CartPole-v1 tests.commands.environments:Gated-v0 --untuned --steps 20"
-    )
-    with started(f"{line} --seeds 1 --jobs 1 --out", tmp_path) as process:
-        wait_until(lambda: list(tmp_path.glob("*.waiting")) and files(tmp_path))
-        (child,) = psutil.Process(process.pid).children()
-        process.kill()
-        process.communicate()  # the child holds this pipe too, until it ends
-    wait_until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals")
+@pytest.mark.parametrize(("name", "status"), [("SIGKILL", -9), ("SIGINT", 130)])
+def test_a_stopped_sweep_keeps_its_finished_runs_and_leaves_no_process(
+    name, status, tmp_path, control
+):
+    line = "sweep a2c --env CartPole-v1 tests.commands.environments:Gated-v0 --untuned"
+    with started(f"{line} --steps 20 --seeds 1 --jobs 1 --out", tmp_path) as process:
+        wait_until(lambda: waiting(control) and files(tmp_path))
+        os.kill(process.pid, getattr(signal, name))
+        assert "Traceback" not in output_of(process)
+    assert process.exitcode == status
+    wait_until(lambda: has_ended(waiting(control)[process.pid]))
     assert rl.load_sweep(tmp_path).names == ["A2C"]
 
 

@@ -1,7 +1,10 @@
 import csv
 import json
+import os
 import shutil
 import signal
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +15,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import rlbook_lib as rl
 from rlbook_lib._records import sole_writer
 from rlbook_lib.core import tensorboard
-from tests.commands.running import rlbook, started, wait_until
+from tests.commands.running import output_of, rlbook, started, wait_until
 from tests.environments import AGENTS, CONTINUOUS_AGENTS, QUICK, weights
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "run_v1"
@@ -69,8 +72,10 @@ def test_every_agent_trains_resumes_and_is_evaluated(kind, tmp_path, capsys):
     assert "Resuming" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
-def test_it_resumes_after_a_signal(how, tmp_path):
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals")
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM", "SIGINT"])
+def test_it_resumes_after_a_signal(name, tmp_path):
+    how = getattr(signal, name)
     line = (
         "train dqn CartPole-v1 --untuned --steps 1e9 --save-every 0.05 "
         "--set hidden=8 learning_starts=10 buffer_size=1e6 eval_episodes=1 --out"
@@ -78,18 +83,20 @@ def test_it_resumes_after_a_signal(how, tmp_path):
     with started(line, tmp_path) as process:
         wait_until((tmp_path / "last.rlbook").exists)
         wait_until(lambda: len(logged(tmp_path, "return")) > 10)
-        process.send_signal(how)
-        said = process.communicate()[0]
-    assert process.returncode == (-how if how == signal.SIGKILL else 128 + how), said
+        os.kill(process.pid, how)
+        said = output_of(process)
+    assert process.exitcode == (-how if how == signal.SIGKILL else 128 + how), said
     before = rl.load(tmp_path / "last.rlbook")
     assert 0 < before.steps == len(before.replay)
     (tmp_path / ".last.rlbook.0.part").touch()
 
-    # In a new process, since TensorBoard orders its files by the second that they began in.
+    # TensorBoard orders its files by the second that they began in.
+    second = int(time.time())
+    wait_until(lambda: time.time() >= second + 1)
     with started(line, tmp_path) as process:
         wait_until(lambda: logged(tmp_path, "return")[-1][0] > before.steps + 500)
         process.terminate()
-        assert f"at step {before.steps:,}." in process.communicate()[0]
+        assert f"at step {before.steps:,}." in output_of(process)
     after = rl.load(tmp_path / "last.rlbook")
     assert after.steps == len(after.replay) > before.steps + 500
     assert np.array_equal(
@@ -100,11 +107,8 @@ def test_it_resumes_after_a_signal(how, tmp_path):
     assert list(tmp_path.glob(".*.part")) == []
 
 
-def test_a_value_that_is_not_finite_leaves_the_last_good_checkpoint(
-    tmp_path, monkeypatch, capsys
-):
-    monkeypatch.setenv("FAULT", str(fault := tmp_path / "fault"))
-    fault.write_text("nan")
+def test_a_value_that_is_not_finite_leaves_the_last_good_checkpoint(tmp_path, control, capsys):
+    (fault := control / "fault").write_text("nan")
     line = "train a2c tests.commands.environments:Faulty-v0 --steps 200 --save-every 1e-9 --out"
     assert rlbook(line, tmp_path) == 1
     assert "a reward that is not finite" in capsys.readouterr().err

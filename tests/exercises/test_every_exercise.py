@@ -1,4 +1,6 @@
 import collections
+import copy
+import functools
 import inspect
 
 import gymnasium as gym
@@ -6,6 +8,7 @@ import numpy as np
 import pytest
 
 import rlbook_lib as rl
+from rlbook_lib.exercises import checking
 from rlbook_lib.exercises.attempts import difference
 from rlbook_lib.exercises.catalogue import EXERCISES
 from rlbook_lib.exercises.checking import trials
@@ -17,6 +20,12 @@ MISTAKES = {
     for exercise in EXERCISES.values()
     for number, mistake in enumerate(exercise.mistakes)
 }
+
+
+@functools.cache
+def cached_trials(exercise_id, seed):
+    """Drawing them is slow, and `rl.check` gives a function only copies of their inputs."""
+    return trials(EXERCISES[exercise_id], seed)
 
 
 def written_again(function):
@@ -42,6 +51,7 @@ def test_each_typical_mistake_fails_and_gets_its_own_hint(exercise, mistake, mon
     hooks = [None]
     monkeypatch.setattr("sys.setprofile", hooks.append)
     monkeypatch.setattr("sys.getprofile", lambda: hooks[-1])
+    monkeypatch.setattr(checking, "trials", lambda each, seed: cached_trials(each.id, seed))
     for seed in range(3):
         result = rl.check(exercise.id, mistake.function, seed=seed)
         assert not result.passed
@@ -58,11 +68,13 @@ def test_memorised_answers_fail(exercise):
 @every_exercise
 @pytest.mark.filterwarnings("ignore")  # most equations are being given nonsense
 def test_only_a_practice_exercise_is_solved_by_the_librarys_code(exercise):
+    cases = trials(exercise, 0)
+
     def solves(equation):
         try:
             return not any(
-                difference(equation(*trial.inputs.values()), trial.answer)
-                for group in trials(exercise, 0).values()
+                difference(equation(*copy.deepcopy(trial.inputs).values()), trial.answer)
+                for group in cases.values()
                 for trial in group
             )
         except Exception:
