@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # it imports scipy.stats on first use, which saves each worker a second
 from numpy.typing import ArrayLike
-from scipy import stats
 
 from rlbook_lib.equations import interquartile_mean
 
@@ -28,7 +28,7 @@ def estimate(values: ArrayLike) -> Estimate:
     centre = interquartile_mean(values)
     if len(values) < 2:  # one seed says nothing about the spread
         return Estimate(centre, centre * np.nan, centre * np.nan)
-    interval = stats.bootstrap(
+    interval = scipy.stats.bootstrap(
         (values,),
         interquartile_mean,
         n_resamples=2_000,

@@ -8,9 +8,9 @@ from rlbook_lib.cli import COMMANDS, main
 TRAIN_EVALUATE_AND_SWEEP = """
 import sys
 from rlbook_lib.cli import main
-assert main("train a2c CartPole-v1 --untuned --steps 20 --out run".split()) == 0
+assert main("train qlearning FrozenLake-v1 --untuned --steps 20 --out run".split()) == 0
 assert main("evaluate run --episodes 1".split()) == 0
-assert main("sweep a2c --env CartPole-v1 --untuned --steps 20 --seeds 1 --out s".split()) == 0
+assert main("sweep sarsa --env FrozenLake-v1 --steps 20 --seeds 1 --out s".split()) == 0
 unwanted = ("rlbook_lib.course", "rlbook_lib.exercises")
 print([name for name in sys.modules if name.startswith(unwanted)])
 """

@@ -94,8 +94,8 @@ def test_what_the_cluster_gives_up_on_is_an_error_and_not_a_wait(
     lost, tmp_path, control, capsys
 ):
     with ThreadPoolExecutor() as pool, cluster(tmp_path, workers=1, retries=0) as dask:
-        line = f"{GATED} --seeds 1 --scheduler {dask.address} --out"
-        sweep = pool.submit(rlbook, line, tmp_path / "there")
+        line = "sweep sarsa --env tests.commands.environments:Gated-v0 --steps 40 --seeds 2"
+        sweep = pool.submit(rlbook, line, "--scheduler", dask.address, "--out", tmp_path / "a")
         wait_until(lambda: waiting(control))
         (dask.workers[0] if lost == "run" else dask.scheduler).kill()
         assert sweep.result(PATIENCE) == 2

@@ -75,14 +75,14 @@ def test_a_failed_run_is_reported_and_loses_no_other(how, cause, tmp_path, contr
 def test_a_stopped_sweep_keeps_its_finished_runs_and_leaves_no_process(
     name, status, tmp_path, control
 ):
-    line = "sweep a2c --env CartPole-v1 tests.commands.environments:Gated-v0 --untuned"
+    line = "sweep sarsa --env FrozenLake-v1 tests.commands.environments:Gated-v0 --untuned"
     with started(f"{line} --steps 20 --seeds 1 --jobs 1 --out", tmp_path) as process:
         wait_until(lambda: waiting(control) and files(tmp_path))
         os.kill(process.pid, getattr(signal, name))
         assert "Traceback" not in output_of(process)
     assert process.exitcode == status
     wait_until(lambda: has_ended(waiting(control)[process.pid]))
-    assert rl.load_sweep(tmp_path).names == ["A2C"]
+    assert rl.load_sweep(tmp_path).names == ["SARSA"]
 
 
 @pytest.mark.parametrize(
