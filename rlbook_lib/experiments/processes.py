@@ -58,15 +58,18 @@ def call_in_worker(pickled_call: bytes, stop: Future[None] | None = None) -> byt
 
     The worker is kept for the next call, unless `stop` completes first, which kills it.
     """
-    worker = _idle_or_new_worker()
-    with suppress(BrokenProcessPool):
-        result = worker.executor.submit(_call, pickled_call)
-        wait([result, stop or result], return_when=FIRST_COMPLETED)
-        if result.done():
-            answer: bytes = result.result()
-            _idle.put(worker)
-            return answer
-    worker.executor.shutdown(kill_workers=True)
+    worker, answer = _idle_or_new_worker(), b""
+    try:
+        with suppress(BrokenProcessPool):
+            result = worker.executor.submit(_call, pickled_call)
+            wait([result, stop or result], return_when=FIRST_COMPLETED)
+            answer = result.result() if result.done() else b""
+    finally:  # with one job, this is the main thread, so Ctrl-C is raised here
+        if not answer:
+            worker.executor.shutdown(kill_workers=True)
+    if answer:
+        _idle.put(worker)
+        return answer
     summary = f"Its process ended with status {worker.process.exitcode}."
     advice = "It crashed or was killed. Status -9 often means that memory ran out."
     return pickle.dumps(Failure(summary, f"{summary} {advice}\n"))

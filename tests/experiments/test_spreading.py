@@ -9,6 +9,7 @@ import time
 import psutil
 import pytest
 
+from rlbook_lib.experiments import processes
 from rlbook_lib.experiments.processes import Failure
 from rlbook_lib.experiments.spreading import as_finished
 from tests.commands.running import PATIENCE, has_ended, wait_until
@@ -17,6 +18,11 @@ from tests.commands.running import PATIENCE, has_ended, wait_until
 def result_of(call):
     ((_, result),) = as_finished([call], 1, None)
     return result
+
+
+def endless_run(folder):
+    """A call that writes its process id in the folder, and then outlasts the test."""
+    return lambda: (folder / str(os.getpid())).touch() or time.sleep(10 * PATIENCE)
 
 
 @pytest.mark.parametrize(
@@ -46,12 +52,20 @@ def test_a_worker_that_was_killed_while_idle_costs_no_run():
 
 @pytest.mark.filterwarnings("ignore:.*tasks")  # joblib mentions those that it cancelled
 def test_stopping_early_kills_the_run_in_progress(tmp_path):
-    def endless():
-        (tmp_path / str(os.getpid())).touch()
-        time.sleep(10 * PATIENCE)
-
-    results = as_finished([endless, lambda: "quick"], 2, None)
+    results = as_finished([endless_run(tmp_path), lambda: "quick"], 2, None)
     assert next(results) == (1, "quick")
     (file,) = wait_until(lambda: list(tmp_path.iterdir()))
     results.close()
     assert wait_until(lambda: has_ended(int(file.name)))
+
+
+def test_ctrl_c_in_the_thread_that_waits_kills_the_run_in_progress(tmp_path, monkeypatch):
+    def interrupted(*arguments, **options):
+        wait_until(lambda: list(tmp_path.iterdir()))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(processes, "wait", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        result_of(endless_run(tmp_path))
+    (file,) = tmp_path.iterdir()
+    assert has_ended(int(file.name))
