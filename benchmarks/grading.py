@@ -41,13 +41,16 @@ def measure(size: int) -> dict[str, float]:
         )
         while process.poll() is None:
             with suppress(psutil.Error):
-                sizes = [each.memory_info().rss for each in [process, *process.children()]]
+                sizes = [
+                    each.memory_info().rss
+                    for each in [process, *process.children(recursive=True)]
+                ]
                 grader, together = max(grader, sizes[0]), max(together, sum(sizes))
             time.sleep(0.1)
         seconds = time.perf_counter() - started
         with Path(scratch, "grades.csv").open(encoding="utf-8") as file:
             full = sum(row["total"] == row["max"] for row in csv.DictReader(file))
-    figures = {"hand-ins": size, "full marks": full, "seconds": round(seconds)}
+    figures = {"submissions": size, "full marks": full, "seconds": round(seconds)}
     return figures | {
         "grader, MB": round(grader / 1e6),
         "all processes, MB": round(together / 1e6),

@@ -13,8 +13,8 @@ from rlbook_lib.course.assigning.assignment import Assignment
 from rlbook_lib.course.assigning.context import cited_equations, context_code
 from rlbook_lib.course.assigning.own import OWN, examples_cell
 from rlbook_lib.course.assigning.pinning import Pin
-from rlbook_lib.exercises.problems import Problem, read_chapter
-from rlbook_lib.exercises.worked import Worked, recorded_outputs
+from rlbook_lib.course.problems import Problem, read_chapter
+from rlbook_lib.course.worked import Worked, recorded_outputs
 
 Cell = dict[str, Any]
 OWN_TITLE = "Further exercises"
@@ -28,7 +28,7 @@ def build_notebook(assignment: Assignment, solved: bool = False) -> dict[str, An
         cells += _part(assignment, number, chapter, list(problems), solved)
     points = "".join(f'        "{p.id}": {p.points:g},\n' for p in assignment.problems)
     preview = f'rl.preview(\n    "{assignment.name}",\n    {{\n{points}    }},\n)'
-    cells += [_prose(wording.HAND_IN), _code(preview)]
+    cells += [_prose(wording.HOW_TO_SUBMIT), _code(preview)]
     kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
     return {
         "cells": [cell | {"id": f"cell-{place}"} for place, cell in enumerate(cells)],

@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from rlbook_lib.exercises.problems import LIBRARY, read_chapter
+from rlbook_lib.course.problems import LIBRARY, read_chapter
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,8 @@ def mismatch(then: Pin, now: Pin) -> str | None:
         difference = "was written by a library whose source differs from this one's"
     else:
         return None
-    mend = f" To be sure, install commit {then.commit} and grade again." if then.commit else ""
-    return f"The assignment {difference}. A check may have changed.{mend}"
+    fix = f" To be sure, install commit {then.commit} and grade again." if then.commit else ""
+    return f"The assignment {difference}. A check may have changed.{fix}"
 
 
 def _fingerprint(library: Path) -> str:

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from rlbook_lib._files import write_atomically
+from rlbook_lib._output import plain
 from rlbook_lib.course.assigning.assignment import Assignment, read_assignment
 from rlbook_lib.course.grading.cells import Document, Unreadable
-from rlbook_lib.course.grading.hand_ins import find_hand_ins
+from rlbook_lib.course.grading.launching import spawn_worker
 from rlbook_lib.course.grading.marking import Limits, Marker
-from rlbook_lib.course.grading.tables import plain
+from rlbook_lib.course.grading.submissions import find_submissions
 
 # Gradescope's defaults are 768 MB, half a CPU and ten minutes, for this process and the other.
 MEGABYTES = 450
@@ -22,9 +23,9 @@ def results(assignment: Assignment, submission: Path, seed: int) -> dict[str, An
     try:
         name, document = _read(submission)
     except (Unreadable, ValueError) as cause:
-        return {"score": 0, "output": plain(f"Your hand-in could not be read: {cause}")}
+        return {"score": 0, "output": plain(f"Your submission could not be read: {cause}")}
     marker = Marker(assignment, seed, Limits(megabytes=MEGABYTES, total_seconds=CPU_SECONDS))
-    answers = marker.run(document.code)
+    answers = marker.run(document.code, spawn_worker)
     tests = [
         {
             "name": f"{mark.problem.id}: {mark.problem.title}",
@@ -41,12 +42,12 @@ def results(assignment: Assignment, submission: Path, seed: int) -> dict[str, An
 
 
 def _read(submission: Path) -> tuple[str, Document]:
-    with find_hand_ins(submission) as files:
+    with find_submissions(submission) as files:
         for suffix in (".ipynb", ".py", ""):
             if found := [each for each in files if suffix in each.path.name.lower()]:
                 break
         if len(found) > 1:
-            raise Unreadable(f"there are {len(found)} files to choose from. Hand in one.")
+            raise Unreadable(f"there are {len(found)} files to choose from. Submit only one.")
         return found[0].path.name, found[0].read()
 
 

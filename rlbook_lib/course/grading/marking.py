@@ -1,4 +1,4 @@
-"""The marks of one hand-in's checked exercises."""
+"""Compute the marks for one submission's coding exercises."""
 
 import math
 from collections.abc import Sequence
@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from rlbook_lib.course.assigning.assignment import Assignment
 from rlbook_lib.course.grading.isolation import Answer, Task, run_tasks
+from rlbook_lib.course.grading.launching import Launcher
+from rlbook_lib.course.problems import Problem
 from rlbook_lib.exercises.checking import KNOWN_CASE, inputs_of, judge, trials
-from rlbook_lib.exercises.problems import Problem
 
 PROJECT_TIME = 10  # a project may take this many times as long as an exercise
 # Added to the instructor's seed, so that no choice of it gives the inputs of `rl.check`.
@@ -18,7 +19,7 @@ SEED_OFFSET = 2**64
 class Limits:
     seconds: float = 10  # of CPU time, for each exercise
     megabytes: float = 2000
-    total_seconds: float = math.inf  # each exercise's share shrinks to fit within this
+    total_seconds: float = math.inf  # each exercise's limit is scaled to fit within this
 
 
 @dataclass(frozen=True)
@@ -36,16 +37,18 @@ class Marker:
         self._trials = [trials(exercise, SEED_OFFSET + seed) for exercise in self._exercises]
         for cases in self._trials:
             del cases[KNOWN_CASE]  # public, so it could be memorised
-        shares = [PROJECT_TIME if exercise.probing else 1 for exercise in self._exercises]
-        seconds = min(limits.seconds, limits.total_seconds / max(sum(shares), 1))
+        weights = [PROJECT_TIME if exercise.probing else 1 for exercise in self._exercises]
+        seconds = min(limits.seconds, limits.total_seconds / max(sum(weights), 1))
         self._tasks = [
-            Task(problem.id, problem.function, inputs_of(cases), seconds * share)
-            for problem, cases, share in zip(self._problems, self._trials, shares, strict=True)
+            Task(problem.id, problem.function, inputs_of(cases), seconds * weight)
+            for problem, cases, weight in zip(
+                self._problems, self._trials, weights, strict=True
+            )
         ]
 
-    def run(self, code: list[str]) -> list[Answer]:
-        """Several threads may call this at once."""
-        return run_tasks(code, self._tasks, self._limits.megabytes)
+    def run(self, code: list[str], launch: Launcher) -> list[Answer]:
+        """Run a submission's code on the inputs. Several threads may call this at once."""
+        return run_tasks(code, self._tasks, self._limits.megabytes, launch)
 
     def mark(self, answers: list[Answer]) -> list[Mark]:
         marks = []

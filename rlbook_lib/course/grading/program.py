@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from rlbook_lib.exercises.syntax import IMPORTS, Statement, describe, run_at_once
+from rlbook_lib.course.syntax import IMPORTS, Statement, describe, run_at_once
 
 TRAINING = {"learn", "learn_from", "partial_fit", "compare", "check", "preview"}
 MAGIC = re.compile(r"(\s*)(?:[!%?]|[\w, ]+=\s*[!%]|[\w.]+\?|(?:pip|cd|ls|conda) )")
@@ -64,7 +64,7 @@ def _add(program: Program, top: ast.stmt, source: str) -> None:
     program.statements += imports
     if not trains and not isinstance(top, (*IMPORTS, ast.While)):
         statement = describe(top, source)
-        if not isinstance(top, ast.Try):  # whose handler may hold a stand-in
+        if not isinstance(top, ast.Try):  # whose handler may define a fallback
             statement.binds.difference_update(*(each.binds for each in imports))
         program.statements.append(statement)
 

@@ -10,15 +10,15 @@ from string import Template
 from tempfile import TemporaryFile
 
 from rlbook_lib._files import write_atomically
+from rlbook_lib._output import plain
 from rlbook_lib.course.assigning.assignment import Assignment
 from rlbook_lib.course.assigning.context import cited_equations
 from rlbook_lib.course.assigning.own import OWN
 from rlbook_lib.course.assigning.wording import points_text
 from rlbook_lib.course.grading.cells import Cell
 from rlbook_lib.course.grading.rendering import PASTED_IMAGE, decode_image, markdown
-from rlbook_lib.course.grading.tables import plain
-from rlbook_lib.exercises.problems import Problem, read_chapter
-from rlbook_lib.exercises.worked import recorded_outputs
+from rlbook_lib.course.problems import Problem, read_chapter
+from rlbook_lib.course.worked import recorded_outputs
 
 LONGEST_ANSWER = 40_000  # characters
 LONGEST_OUTPUT = 3000
@@ -70,7 +70,7 @@ class WrittenPage(ExitStack):
                 pieces += [f"<pre>{escape(text[:room])}</pre>", _printed(cell.printed)]
             pieces += map(self._figure, images)
             if (room := room - len(text)) < 0:
-                prose.append("*The rest is too long to show. Open the hand-in.*")
+                prose.append("*The rest is too long to show. Open the submission.*")
                 break
         return "".join([*pieces, markdown("\n\n".join(prose))])
 

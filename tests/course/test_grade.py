@@ -9,10 +9,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from rlbook_lib.course.grading import hand_ins
+from rlbook_lib.course.grading import gradescope, launching, submissions
+from rlbook_lib.course.problems import LIBRARY
 from rlbook_lib.exercises.catalogue import EXERCISES
 from rlbook_lib.exercises.checking import trials
-from tests.exercises.hand_ins import (
+from tests.course.submissions import (
     TARGET,
     as_bytes,
     code,
@@ -91,6 +92,24 @@ def test_a_runaway_costs_one_exercise_and_leaves_nothing_behind(tmp_path):
     assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
 
 
+def test_what_one_submission_changes_does_not_reach_the_next(tmp_path):
+    where = "import os, tempfile; assert os.path.samefile('.', tempfile.gettempdir())"
+    files = {
+        "a.py": with_body("torch.where = None; print('forked 1'); return reward"),
+        "b.py": TARGET.replace("return", f"{where}; return"),
+    }
+    rows = grade(save(tmp_path / "in", files), *ONE, "--jobs", 1)
+    assert (rows["a"]["total"], rows["b"]["total"]) == ("0", "5")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the fork server")
+def test_a_fork_server_that_has_ended_is_replaced(tmp_path):
+    folder = save(tmp_path / "in", {"a.py": TARGET})
+    grade(folder, *ONE)
+    launching._SERVER._process.kill()
+    assert grade(folder, *ONE)["a"]["total"] == "5"
+
+
 def zipped(path, files):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():
@@ -143,14 +162,14 @@ def test_a_zip_with_every_kind_of_trouble(tmp_path):
     ],
 )
 def test_whose_a_file_is(names, students, tmp_path):
-    with hand_ins.find_hand_ins(save(tmp_path, dict.fromkeys(names, b""))) as found:
+    with submissions.find_submissions(save(tmp_path, dict.fromkeys(names, b""))) as found:
         assert [each.student for each in found] == students
 
 
 def test_bad_input_is_refused_and_nothing_is_lost(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(hand_ins, "LARGEST_ARCHIVE", 10)
-    monkeypatch.setattr(hand_ins, "MOST_FILES", 1)
+    monkeypatch.setattr(submissions, "LARGEST_ARCHIVE", 10)
+    monkeypatch.setattr(submissions, "MOST_FILES", 1)
     save(
         tmp_path,
         {
@@ -166,7 +185,7 @@ def test_bad_input_is_refused_and_nothing_is_lost(tmp_path, capsys, monkeypatch)
     before = sorted(tmp_path.rglob("*"))
     for arguments, message in [
         (["absent", *ONE], "There is no absent"),
-        (["none", *ONE], "holds no hand-ins"),
+        (["none", *ONE], "holds no submissions"),
         (["cut.zip", *ONE], "not a whole zip"),
         (["big.zip", *ONE], "the limit is"),
         (["many", *ONE], "holds 2 files"),
@@ -174,7 +193,7 @@ def test_bad_input_is_refused_and_nothing_is_lost(tmp_path, capsys, monkeypatch)
         (["in", *ONE, "--csv", "in/a.py"], "ends in .csv"),
         (["in", *ONE, "--csv", "roster.csv"], "not a file of grades"),
         (["in", *ONE, "--roster", "absent.csv"], "Check the path"),
-        (["in", *ONE, "--out", "."], "holds the hand-ins"),
+        (["in", *ONE, "--out", "."], "holds the submissions"),
         (["in", *ONE, "--roster", "roster.csv", "--csv", "roster.csv"], "written over"),
         (["in", *ONE, "--roster", "roster.csv", "--column", "HW"], "no one column"),
     ]:
@@ -198,16 +217,15 @@ def test_the_gradescope_bundle_runs_on_its_own_copy_of_the_library(tmp_path):
     rlbook("assign", "dqn", "--gradescope", "--seed", 7, "--out", tmp_path)
     root, source = tmp_path / "autograder", tmp_path / "autograder/source"
     zipfile.ZipFile(tmp_path / "dqn_gradescope.zip").extractall(source)
+    data_files = [*LIBRARY.rglob("*.json"), *LIBRARY.rglob("*.html")]
+    assert all((source / path.relative_to(LIBRARY.parent)).exists() for path in data_files)
     subprocess.run(["bash", "-n", source / "setup.sh"], check=True)
     (source / "run_autograder").rename(root / "run_autograder")
     (source / "venv").symlink_to(sys.prefix)  # in place of what setup.sh installs
 
-    def results(files):
-        save(root / "submission", files)
-        subprocess.run(["bash", root / "run_autograder"], check=True)
-        return json.loads((root / "results/results.json").read_text())
-
-    report = results({"mine.ipynb": [code(TARGET)], "notes.pdf": ""})
+    save(root / "submission", {"mine.ipynb": [code(TARGET)], "notes.pdf": ""})
+    subprocess.run(["bash", root / "run_autograder"], check=True)
+    report = json.loads((root / "results/results.json").read_text())
     assert [(t["score"], t["max_score"]) for t in report["tests"]] == [(5, 5), (0, 10), (0, 10)]
     assert {test["visibility"] for test in report["tests"]} == {"after_published"}
     assert (report["stdout_visibility"], report["test_output_format"]) == ("hidden", "text")
@@ -215,6 +233,9 @@ def test_the_gradescope_bundle_runs_on_its_own_copy_of_the_library(tmp_path):
     assert (
         source / "rlbook_lib/course/grading/__pycache__"
     ).exists() or sys.dont_write_bytecode
-    report = results({"mine.ipynb": "{"})
+
+    save(root / "submission", {"mine.ipynb": "{"})
+    gradescope.main(root)
+    report = json.loads((root / "results/results.json").read_text())
     assert report["score"] == 0
     assert "could not be read" in report["output"]

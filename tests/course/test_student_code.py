@@ -1,4 +1,4 @@
-"""Hand-ins as students send them. These run in this process, so that there can be many."""
+"""Submissions as students send them. These run in this process, so that there can be many."""
 
 import json
 import random
@@ -16,7 +16,7 @@ from rlbook_lib.course.grading.cells import Unreadable, read_document
 from rlbook_lib.course.grading.program import read_program
 from rlbook_lib.course.grading.student_code import find_function
 from rlbook_lib.exercises.catalogue import CHAPTERS
-from tests.exercises.hand_ins import TARGET, as_bytes, code, notebook, place_of, text
+from tests.course.submissions import TARGET, as_bytes, code, notebook, place_of, text
 
 WRONG = "def my_td_target(reward, next_value, terminated, discount):\n    return reward\n"
 STUB = WRONG.replace("return reward", '"""Write it."""\n    raise NotImplementedError')
@@ -49,7 +49,7 @@ def passes(content, name="a.ipynb"):
 CELLS = {
     "a constant reused": [*HELPED, "ZERO = 1", f"for ZERO in [1, 2]:\n    {ALARM}"],
     "a helper reused": [*HELPED, "def later(x):\n    return x"],
-    "a helper mended, and checked again": ["ZERO = 1.0", *HELPED[1:], "ZERO = 0.0", CHECK],
+    "a helper fixed, and checked again": ["ZERO = 1.0", *HELPED[1:], "ZERO = 0.0", CHECK],
     "a builtin reused": [USES_MAX, "max = 500"],
     "a star import below": [
         TARGET.replace("return", "return max(0, 1) *"),
@@ -231,6 +231,12 @@ def test_a_students_own_headings_stay_in_their_answer():
     parts = ["### Part 1: the minimum", "Working.", "## Summary", "Done."]
     book["cells"].insert(place_of(book, "Answer to dqn.1") + 1, text("\n\n".join(parts)))
     assert written(book) == {"dqn.1": parts}
+
+
+@pytest.mark.parametrize("heading", ["## Submit your work", "## Hand in"])
+def test_the_last_section_ends_an_answer_under_either_of_its_names(heading):
+    cells = [text("**Answer to dqn.1**"), text("Mine."), text(f"{heading}\n\n1. Save it.")]
+    assert written(cells) == {"dqn.1": ["Mine."]}
 
 
 @pytest.mark.parametrize("seed", range(5))
