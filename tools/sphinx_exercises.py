@@ -1,4 +1,4 @@
-"""A Sphinx extension that adds the worked solutions, and fills in the generated appendices."""
+"""A Sphinx extension that adds the worked solutions, and fills in the lists of chapters."""
 
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,6 @@ from sphinx.application import Sphinx
 from sphinx.search import js_index
 
 from rlbook_lib.exercises.catalogue import CHAPTERS, PROJECTS
-from tools import api
 from tools.solutions import fold_solutions
 from tools.teaching import fill_in
 
@@ -16,20 +15,14 @@ from tools.teaching import fill_in
 def setup(app: Sphinx) -> dict[str, Any]:
     app.add_config_value("show_solutions", True, "env", bool)
     app.connect("source-read", add_to_page, priority=600)  # after the outputs are in
-    # The API's page changes with the library, which Sphinx does not watch.
-    app.connect(
-        "env-get-outdated", lambda app, env, *_: env.found_docs & {"book/appendices/api"}
-    )
     app.connect("build-finished", forget_removed_words)
     return {"parallel_read_safe": True}
 
 
 def add_to_page(app: Sphinx, page: str, source: list[str]) -> None:
     path = Path(page)
-    if page == "book/appendices/teaching":
+    if Path(app.env.doc2path(page)).suffix == ".md":
         source[0] = fill_in(source[0])
-    elif page == "book/appendices/api":
-        source[0] = api.fill_in(source[0])
     elif path.name in (*CHAPTERS, *PROJECTS) and app.config.show_solutions:
         notebook = nbformat.reads(source[0], as_version=4)
         fold_solutions(notebook, path.name)

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from rlbook_lib._messages import suggest
-from rlbook_lib.exercises.catalogue import CHAPTERS, PROJECTS
+from rlbook_lib.exercises.catalogue import CHAPTERS, PROJECTS, book_folder
 
 POINTS = {"easy": 5, "medium": 10, "hard": 15}
 PROJECT_POINTS = 50
@@ -59,12 +59,6 @@ class Chapter:
     code: list[str]  # the cells before the exercises
     equations: dict[int, str]
     problems: list[Problem]
-
-
-def book_folder() -> Path:
-    """A wheel carries a copy of book/ inside the package."""
-    installed = LIBRARY / "_book"
-    return installed if installed.is_dir() else LIBRARY.parent / "book"
 
 
 @cache

@@ -13,9 +13,10 @@ from rlbook_lib.exercises.catalogue import CHAPTERS, PROJECTS
 from rlbook_lib.exercises.problems import read_chapter
 from rlbook_lib.exercises.worked import recorded_outputs, recording_file, worked
 from tests.exercises.hand_ins import APPENDIX
+from tools.contents import chapters
 from tools.project import ROOT
 from tools.record_solutions import program_key, solved_notebook
-from tools.teaching import PREREQUISITES, fill_in
+from tools.teaching import fill_in
 
 every_chapter = pytest.mark.parametrize("chapter", [*CHAPTERS, *PROJECTS])
 
@@ -65,9 +66,14 @@ def test_the_solutions_pass_ruff(tmp_path):
 
 
 def test_the_picture_has_every_chapter_after_what_it_builds_on():
-    assert sorted(PREREQUISITES) == sorted(CHAPTERS)
-    for name, (*_, earlier) in PREREQUISITES.items():
-        assert all(CHAPTERS.index(each) < CHAPTERS.index(name) for each in earlier)
+    entries, page = chapters(), fill_in(APPENDIX)  # which refuses a later prerequisite
+    assert sorted(entry.name for entry in entries) == sorted(CHAPTERS)
+    assert [entry.name for entry in entries if f'"../{entry.page}.html"' not in page] == []
+
+
+def test_the_welcome_page_lists_every_chapter():
+    page = fill_in((ROOT / "book" / "welcome.md").read_text("utf-8"))
+    assert sorted(re.findall(r"^\| \[.*/(\w+)\.ipynb\) \| .+\? \|$", page, re.M)) == [*CHAPTERS]
 
 
 def test_every_week_of_both_plans_can_be_assigned():
