@@ -26,8 +26,9 @@ html:
     code under the MIT licence.
 
 sphinx:
-  extra_extensions: [sphinx-mathjax-offline]
+  extra_extensions: [sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon]
   local_extensions:
+    tools.sphinx_api: .
     tools.sphinx_chapters: .
     tools.sphinx_exercises: .
     tools.sphinx_site: .
@@ -35,6 +36,15 @@ sphinx:
   config:
     # Set this to false for a course's site, and the worked solutions are left out.
     show_solutions: true
+    # The API reference. Signatures are shown without their types, which keeps them short.
+    add_module_names: false
+    autodoc_inherit_docstrings: false
+    autodoc_member_order: bysource
+    autodoc_preserve_defaults: true
+    autodoc_typehints: none
+    napoleon_numpy_docstring: false
+    napoleon_use_ivar: true
+    toc_object_entries_show_parents: hide
     html_static_path: [book/_static]
     mathjax3_config:
       # One size whatever the reader's font, so that what fits a phone here fits on theirs.

@@ -1,6 +1,7 @@
 """What every chapter keeps to. nbval runs them; these tests only read them."""
 
 import ast
+import pkgutil
 import re
 
 import nbformat
@@ -8,8 +9,10 @@ import pytest
 import yaml
 
 import rlbook_lib as rl
+from rlbook_lib.exercises import chapters as check_modules
 from rlbook_lib.exercises.catalogue import EXERCISES, PROJECTS
 from tests.environments import AGENTS
+from tools.agent_facts import default_settings, equation_names
 from tools.outputs import code_cells
 from tools.project import ROOT, notebooks
 from tools.stamp import setup_source
@@ -31,6 +34,16 @@ def test_the_contents_list_every_notebook():
     parts = yaml.safe_load((ROOT / "_toc.yml").read_text())["parts"]
     listed = {ROOT / f"{entry['file']}.ipynb" for part in parts for entry in part["chapters"]}
     assert set(notebooks()) <= listed
+
+
+def test_no_two_notebooks_share_a_name():
+    assert len(CHAPTERS) == len(notebooks())
+
+
+def test_every_module_of_checks_belongs_to_a_chapter():
+    modules = {found.name for found in pkgutil.iter_modules(check_modules.__path__)}
+    checked = {exercise_id.partition(".")[0] for exercise_id in EXERCISES}
+    assert {name for name in modules if not name.startswith("_")} == checked | {"projects"}
 
 
 def test_every_chapter_starts_with_the_same_setup_cell():
@@ -93,7 +106,7 @@ def test_the_manual_lists_every_setting_and_replaceable_equation():
     pages = (ROOT / "docs" / f"{name}.md" for name in ("library", "settings", "tasks", "mbpa"))
     page = "".join(each.read_text("utf-8") for each in pages)
     for kind in [*AGENTS, rl.MbPA]:
-        names = [*vars(kind._SETTINGS()), *(equation.__name__ for equation in kind._EQUATIONS)]
+        names = [*default_settings(kind), *equation_names(kind)]
         assert [name for name in names if f"`{name}`" not in page] == []
 
 

@@ -8,10 +8,10 @@ from importlib import import_module
 import pytest
 
 import rlbook_lib as rl
-from tools.api import MARK, equations_by_chapter, fill_in
+from tools.listings import first_listings
 from tools.project import ROOT
 
-SHOWN = {name for names in equations_by_chapter().values() for name in names}
+SHOWN = set(first_listings())
 TESTED = {
     getattr(node, "attr", None) or getattr(node, "id", None)
     for path in (ROOT / "tests" / "equations").glob("test_*.py")
@@ -33,12 +33,3 @@ def test_no_equation_is_left_out_of_the_list():
         for name, function in inspect.getmembers(module, inspect.isfunction):
             if function.__module__ == module.__name__ and "_" not in (name[0], found.name[0]):
                 assert name in rl.equations.__all__
-
-
-def test_the_api_appendix_describes_every_public_name():
-    page = fill_in(MARK)
-    for name in set(rl.__all__) - {"__version__", "equations"}:
-        assert f"### rl.{name}\n" in page
-        assert getattr(rl, name).__doc__, f"give {name} a docstring"
-    assert [name for name in rl.equations.__all__ if f"**`{name}(" not in page] == []
-    assert "- `max_steps`: Cut episodes here." in page

@@ -1,0 +1,103 @@
+"""A Sphinx extension that gives the API reference an autodoc entry for each public name.
+
+The names come from `rlbook_lib.__all__`, and from the `__all__` of each module that it lists.
+"""
+
+import inspect
+import re
+from typing import Any
+
+from sphinx.application import Sphinx
+
+import rlbook_lib as rl
+from rlbook_lib.core.agent import Agent
+from rlbook_lib.experiments.runs import Runs
+from tools.agent_facts import default_settings, tuned_environments
+from tools.listings import first_listings
+
+MARK = "<!-- api -->"
+
+
+def setup(app: Sphinx) -> dict[str, Any]:
+    app.connect("source-read", _fill_in)
+    app.connect("autodoc-process-docstring", _escape, priority=400)  # before napoleon
+    app.connect("autodoc-process-docstring", _add_facts, priority=600)
+    return {"parallel_read_safe": True}
+
+
+def reference() -> str:
+    """The page's sections, as Markdown that holds autodoc directives."""
+    groups: dict[str, list[str]] = {"Agents": [], "Functions": [], "Other classes": []}
+    modules = {}
+    # Users meet these two classes even where they do not import them by name.
+    public = (
+        {"Agent": Agent} | {name: getattr(rl, name) for name in rl.__all__} | {"Runs": Runs}
+    )
+    for name, member in public.items():
+        module = "rlbook_lib" if name in rl.__all__ else member.__module__
+        if inspect.ismodule(member):
+            modules[f"rl.{name}"] = [
+                _directive(member.__name__, each, getattr(member, each))
+                for each in member.__all__
+            ]
+        elif inspect.isclass(member):
+            group = "Agents" if issubclass(member, Agent) else "Other classes"
+            groups[group].append(_directive(module, name, member))
+        elif callable(member):
+            groups["Functions"].append(_directive(module, name, member))
+    return "\n\n".join(
+        f"## {title}\n\n```{{eval-rst}}\n{''.join(directives)}```"
+        for title, directives in (groups | modules).items()
+    )
+
+
+def _directive(module: str, name: str, member: Any) -> str:
+    if not inspect.isclass(member):
+        return f".. auto{'function' if callable(member) else 'data'}:: {module}.{name}\n\n"
+    # Inherited methods are shown only if no other entry, or other library, documents them.
+    documented = {Agent, *(each for each in vars(rl).values() if inspect.isclass(each))}
+    elsewhere = [
+        base.__name__
+        for base in member.__mro__[1:]
+        if base in documented or not base.__module__.startswith("rlbook_lib")
+    ]
+    options = [":members:", f":inherited-members: {', '.join(elsewhere)}"]
+    if documented.intersection(member.__bases__):
+        options.append(":show-inheritance:")
+    return "\n   ".join([f".. autoclass:: {module}.{name}", *options]) + "\n\n"
+
+
+def _fill_in(app: Sphinx, page: str, source: list[str]) -> None:
+    if MARK in source[0]:
+        source[0] = source[0].replace(MARK, reference())
+
+
+def as_rst(docstring: str) -> str:
+    """Single backticks mark code. Elsewhere, the *, | and _ of plain-text maths are literal."""
+    pieces = re.split(r"(`+[^`]+`+|^ *\*{1,2}\w+:|^ *>>> .*)", docstring, flags=re.M)
+    for place, piece in enumerate(pieces):
+        if place % 2 == 0:
+            pieces[place] = re.sub(r"[*|]|_(?!\w)", r"\\\g<0>", piece)
+        elif piece.startswith("`"):
+            joined = pieces[place + 1][:1].isalnum()  # as in `Agent`s
+            pieces[place] = f"``{piece.strip('`')}``" + ("\\ " if joined else "")
+    return "".join(pieces)
+
+
+def _escape(
+    app: Sphinx, what: str, name: str, obj: Any, options: Any, lines: list[str]
+) -> None:
+    lines[:] = as_rst("\n".join(lines)).split("\n")
+
+
+def _add_facts(
+    app: Sphinx, what: str, name: str, obj: Any, options: Any, lines: list[str]
+) -> None:
+    module, _, short_name = name.rpartition(".")
+    if module == rl.equations.__name__ and (chapter := first_listings().get(short_name)):
+        lines += ["", f"It is derived in :doc:`/book/{chapter.page}`.", ""]
+    elif what == "class" and (settings := default_settings(obj)):
+        defaults = ", ".join(f"``{key}={value!r}``" for key, value in settings.items())
+        lines += ["", f"**Default hyperparameters:** {defaults}.", ""]
+        if tuned := ", ".join(f"``{env}``" for env in tuned_environments(obj)):
+            lines += [f"**Tuned for:** {tuned}.", ""]
