@@ -1,1 +1,1 @@
-pytest_plugins = ["tools.nbval_recorder"]
+pytest_plugins = ["tools.nbval_recorder", "tools.nbval_schedule"]

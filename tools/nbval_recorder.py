@@ -5,6 +5,7 @@ It also prints each chapter's time. nbval throws its outputs away, so this liste
 """
 
 import os
+from collections import defaultdict
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,13 +17,9 @@ from nbclient import NotebookClient
 from nbformat import NotebookNode
 from nbval.plugin import IPyNbCell
 
-from tools.outputs import CELL_TIMEOUT, ENVIRONMENT, OutputStore, code_cells
-
-# For chapters that run side by side. IPython runs PYTHONSTARTUP before the first cell.
-ONE_CORE = {
-    "OMP_NUM_THREADS": "1",
-    "PYTHONSTARTUP": str(Path(__file__).with_name("one_worker.py")),
-}
+from tools.execution import CELL_TIMEOUT, ENVIRONMENT, ONE_CORE
+from tools.outputs import OutputStore, code_cells
+from tools.trace import Trace
 
 
 @dataclass
@@ -31,8 +28,8 @@ class Recording:
 
     notebook: NotebookNode
     client: NotebookClient
+    trace: Trace
     passed: set[int] = field(default_factory=set)
-    seconds: float = 0.0
 
     def hear(self, message: dict[str, Any], cell_number: int) -> None:
         if message["msg_type"] not in ("status", "execute_input"):
@@ -48,6 +45,16 @@ class Recorder:
     def __init__(self, store: OutputStore) -> None:
         self._store = store
         self._recordings: dict[Path, Recording] = {}
+        self._seconds: defaultdict[str, float] = defaultdict(float)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
+        """nbval starts a notebook's kernel as it sets up the first cell."""
+        with pytest.MonkeyPatch.context() as patch:
+            if isinstance(item, IPyNbCell):
+                for name, value in self._recording(item.path).trace.environment.items():
+                    patch.setenv(name, value)
+            return (yield)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: Any) -> Generator[None, None, None]:
@@ -66,15 +73,20 @@ class Recorder:
         recording.passed.add(item.cell_num)
         if recording.complete:
             outputs = [cell.outputs for cell in code_cells(recording.notebook)]
-            self._store.put(item.path, recording.notebook, outputs)
+            self._store.put(item.path, recording.notebook, outputs, recording.trace)
 
-    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo) -> None:
-        if isinstance(item, IPyNbCell):
-            self._recording(item.path).seconds += call.duration
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        path = Path(report.nodeid.partition("::")[0])
+        if path.suffix == ".ipynb":
+            self._seconds[path.stem] += report.duration
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        for path, recording in self._recordings.items():
-            terminalreporter.write_line(f"{path.stem} ran in {recording.seconds:.0f} s")
+        for name, seconds in self._seconds.items():
+            terminalreporter.write_line(f"{name} ran in {seconds:.0f} s")
+
+    def pytest_unconfigure(self) -> None:
+        for recording in self._recordings.values():
+            recording.trace.close()
 
     def _recording(self, path: Path) -> Recording:
         if path not in self._recordings:
@@ -84,7 +96,7 @@ class Recorder:
             client = NotebookClient(notebook, record_timing=False)
             client.reset_execution_trackers()
             client.clear_before_next_output = False
-            self._recordings[path] = Recording(notebook, client)
+            self._recordings[path] = Recording(notebook, client, Trace(self._store.root))
         return self._recordings[path]
 
 

@@ -19,7 +19,8 @@ from rlbook_lib.course.assigning.assignment import choose
 from rlbook_lib.course.assigning.notebook import notebook_text
 from rlbook_lib.exercises.catalogue import CHAPTERS, PROJECTS
 from rlbook_lib.exercises.worked import code_key, recording_file
-from tools.outputs import code_cells, execute
+from tools.execution import execute
+from tools.outputs import code_cells
 
 
 def solved_notebook(chapter: str) -> NotebookNode:

@@ -1,42 +1,44 @@
-"""A Sphinx extension that gives each notebook its outputs, and runs it if they are stale."""
+"""A Sphinx extension that gives each notebook its outputs, after running the stale ones."""
 
-import time
 from pathlib import Path
 from typing import Any
 
 import nbformat
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
-from sphinx.util import logging
+from sphinx.errors import SphinxError
 
-from tools.outputs import OutputStore, code_cells, execute
+from tools.execution import ChapterError, up_to_date_outputs
+from tools.outputs import OutputStore, code_cells
 
-logger = logging.getLogger(__name__)
+
+class NotebookError(SphinxError):
+    category = "Notebook error"
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
-    store = OutputStore(Path(app.srcdir))
+    executed: dict[str, str] = {}  # each notebook with its outputs, by page
+
+    def run_notebooks(app: Sphinx, env: BuildEnvironment, pages: list[str]) -> None:
+        paths = {Path(env.doc2path(page)): page for page in pages}
+        notebooks = {p: nbformat.read(p, as_version=4) for p in paths if p.suffix == ".ipynb"}
+        try:
+            outputs = up_to_date_outputs(notebooks, OutputStore(Path(app.srcdir)))
+        except ChapterError as error:
+            raise NotebookError(str(error)) from None
+        for path, notebook in notebooks.items():
+            cells = zip(code_cells(notebook), outputs[path], strict=True)
+            for number, (cell, shown) in enumerate(cells, start=1):
+                cell.outputs, cell.execution_count = shown, number
+            executed[paths[path]] = nbformat.writes(notebook)
 
     def add_outputs(app: Sphinx, page: str, source: list[str]) -> None:
-        path = Path(app.env.doc2path(page))
-        if path.suffix != ".ipynb":
-            return
-        notebook = nbformat.reads(source[0], as_version=4)
-        outputs = store.get(path, notebook)
-        if outputs is None:
-            started = time.perf_counter()
-            outputs = execute(path, nbformat.reads(source[0], as_version=4))
-            store.put(path, notebook, outputs)
-            logger.info(f"{path.stem} ran in {time.perf_counter() - started:.0f} s")
-        else:
-            logger.info(f"{path.stem} has run with this code already")
-        for number, (cell, shown) in enumerate(zip(code_cells(notebook), outputs, strict=True)):
-            cell.outputs, cell.execution_count = shown, number + 1
-        source[0] = nbformat.writes(notebook)
+        source[0] = executed.get(page, source[0])
 
-    app.connect("source-read", add_outputs)
     app.connect("env-get-outdated", _every_page)
-    return {"parallel_read_safe": False}
+    app.connect("env-before-read-docs", run_notebooks)
+    app.connect("source-read", add_outputs)
+    return {"parallel_read_safe": True}
 
 
 def _every_page(app: Sphinx, env: BuildEnvironment, *changes: set[str]) -> list[str]:

@@ -4,20 +4,30 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from tools import stamp
+from tools import build_chapter, execution, stamp
 from tools.outputs import OutputStore, code_cells
 from tools.project import ROOT, github_url, repository_url
+from tools.trace import Trace
 
 BUILD = "from jupyter_book.cli.main import main; main()"
 COUNT_RUNS = "with open('runs.txt', 'a') as file: file.write('x')"
 LIVE = """
 word = open('../rlbook_lib/word.txt').read()
 display('draft', display_id=True).update(word.upper())
+"""
+# Each chapter waits for the other, so they finish only if they run at the same time.
+MEET = """
+import os, pathlib, time
+assert os.environ["OMP_NUM_THREADS"] == "1"
+pathlib.Path("{}.started").touch()
+while not pathlib.Path("{}.started").exists():
+    time.sleep(0.05)
 """
 WORKERS = """
 assert not {"install", "Any", "OneWorker"} & set(globals())
@@ -33,7 +43,7 @@ assert len(set(processes)) == 1 and os.getpid() not in processes
 def book(tmp_path):
     for folder in ("tools", "book/_static", "rlbook_lib"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    for name in ("_config.yml", "conftest.py", "requirements.txt"):
+    for name in ("_config.yml", "conftest.py", "requirements.txt", "requirements-book.txt"):
         shutil.copy(ROOT / name, tmp_path)
     set_address(tmp_path, "")
     (tmp_path / "_toc.yml").write_text("format: jb-book\nroot: book/one\n")
@@ -48,12 +58,18 @@ def set_address(book, url):
     config.write_text(re.sub(r"(?m)^  url: .*", f'  url: "{url}"', config.read_text()))
 
 
-def write_chapter(book, words, code):
+def write_chapter(book, words, code, name="one", **metadata):
     cells = [new_markdown_cell(f"# One\n\n{words}"), *map(new_code_cell, (COUNT_RUNS, code))]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    notebook = new_notebook(cells=cells, metadata={"kernelspec": kernel})
-    nbformat.write(notebook, book / "book" / "one.ipynb")
+    notebook = new_notebook(cells=cells, metadata={"kernelspec": kernel, "rlbook": metadata})
+    nbformat.write(notebook, book / "book" / f"{name}.ipynb")
     return notebook
+
+
+def store_blank_outputs(book, path, notebook):
+    with closing(Trace(book)) as trace:
+        trace.started_ns += 10**9  # the library was copied a moment ago
+        OutputStore(book).put(path, notebook, [[] for _ in code_cells(notebook)], trace)
 
 
 def run(book, *arguments):
@@ -72,9 +88,10 @@ def build(book):
     return page, len((book / "book" / "runs.txt").read_text())
 
 
-def test_a_chapter_runs_once_and_again_only_when_the_library_changes(book):
+def test_a_chapter_runs_once_and_again_only_when_a_file_that_it_uses_changes(book):
     assert "one ran in" in nbval(book).stdout
     write_chapter(book, "Second words", LIVE)
+    (book / "rlbook_lib" / "_version.py").write_text('__version__ = "unused"')
     page, runs = build(book)
     assert runs == 1
     assert "Second words" in page
@@ -104,6 +121,54 @@ def test_chapters_side_by_side_have_one_worker_each_and_it_is_another_process(bo
     assert result.returncode == 0, result.stdout
 
 
+def test_nbval_runs_a_shard_longest_first_and_stores_what_it_used(book):
+    for name, seconds in {"one": 1, "two": 9, "three": 3}.items():
+        notebook = write_chapter(book, "", LIVE, name, seconds=seconds)
+    result = nbval(book, "--shard", "2/2", "--numprocesses", "1", "--dist", "loadscope")
+    assert re.findall(r"(\w+) ran in", result.stdout) == ["three", "one"]
+    (book / "rlbook_lib" / "_version.py").write_text("")
+    (book / "rlbook_lib" / "word.txt").write_text("after")
+    reason = OutputStore(book).why_stale(book / "book/three.ipynb", notebook)
+    assert reason == "rlbook_lib/word.txt changed"
+
+
+def test_stale_chapters_run_at_once_and_a_failure_spares_the_rest(book, monkeypatch, capsys):
+    monkeypatch.setattr(execution, "usable_cores", lambda: 2)
+    monkeypatch.setattr(execution, "CELL_TIMEOUT", 120)
+    codes = {"one": MEET.format("one", "two") + "1 / 0", "two": MEET.format("two", "one")}
+    notebooks = {
+        book / f"book/{name}.ipynb": write_chapter(book, "", code, name)
+        for name, code in codes.items()
+    }
+    store = OutputStore(book)
+    with pytest.raises(execution.ChapterError, match=r"(?s)one\.ipynb failed.*ZeroDivision"):
+        execution.up_to_date_outputs(notebooks, store)
+    assert [store.get(*each) is None for each in notebooks.items()] == [True, False]
+    assert "two is running, because it has no stored outputs" in capsys.readouterr().out
+
+
+def test_one_chapter_is_built_without_running_the_others(book):
+    write_chapter(book, "Read [the next](two.ipynb) and [this](two.ipynb#one).", LIVE)
+    write_chapter(book, "", "1 / 0", "two")
+    (book / "_toc.yml").write_text(
+        "format: jb-book\nroot: book/one\nchapters: [file: book/two]"
+    )
+    result = run(book, "-m", "tools.build_chapter", "one")
+    assert result.returncode == 0, result.stdout + result.stderr
+    path = book / "_build/chapter/html/book/one.html"
+    assert path.as_uri() in result.stdout
+    page = path.read_text("utf-8")
+    assert "'BEFORE'" in page
+    assert "Read the next and this." in re.sub("<.*?>", "", page)
+
+
+@pytest.mark.parametrize("names", [[], ["dqm"]])
+def test_a_missing_or_unknown_name_lists_the_chapters(names, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["build_chapter", *names])
+    with pytest.raises(SystemExit, match=r"NAME=dqn.* double_dqn, dqn,"):
+        build_chapter.main()
+
+
 def test_one_setting_leaves_the_solutions_off_the_site(book):
     for folder in ("projects", "solutions"):
         shutil.copytree(ROOT / "book" / folder, book / "book" / folder)
@@ -114,7 +179,7 @@ def test_one_setting_leaves_the_solutions_off_the_site(book):
         cell.source = re.sub(r"\[([^]]*)\]\([^)]*\.ipynb\)", r"\1", cell.source)
     notebook.cells[0].source = "# With no links"
     nbformat.write(notebook, path)
-    OutputStore(book).put(path, notebook, [[] for _ in code_cells(notebook)])
+    store_blank_outputs(book, path, notebook)
 
     def pages_with_the_answer():
         result = run(book, "-c", BUILD, "build", ".", "-W")
@@ -130,14 +195,16 @@ def test_one_setting_leaves_the_solutions_off_the_site(book):
 
 def test_outputs_go_stale_with_the_code_the_pins_or_the_seed(book, monkeypatch):
     path, notebook = book / "book" / "one.ipynb", write_chapter(book, "", "1")
-    OutputStore(book).put(path, notebook, [[], []])
+    store_blank_outputs(book, path, notebook)
     assert OutputStore(book).get(path, notebook) == [[], []]
     assert OutputStore(book).get(path, write_chapter(book, "", "2")) is None
     with monkeypatch.context() as patch:
         patch.setenv("RLBOOK_SEED", "1")
         assert OutputStore(book).get(path, notebook) is None
-    (book / "requirements.txt").write_text("other")
-    assert OutputStore(book).get(path, notebook) is None
+    for name in ("requirements.txt", "requirements-book.txt"):
+        store_blank_outputs(book, path, notebook)
+        (book / name).write_text("other")
+        assert OutputStore(book).why_stale(path, notebook) == "the pinned versions changed"
 
 
 def test_the_address_comes_from_the_setting_then_actions_then_the_remote(book, monkeypatch):
