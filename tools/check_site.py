@@ -8,11 +8,11 @@ import os
 import shutil
 import sys
 import threading
-from collections import ChainMap
+from collections import ChainMap, deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -20,16 +20,23 @@ from urllib.parse import unquote, urlsplit
 
 from axe_playwright_python.base import AXE_SCRIPT
 from joblib import cpu_count
-from playwright.sync_api import Browser, Page, Route, sync_playwright
+from playwright.sync_api import Browser, Page, Request, Response, sync_playwright
 
 from tools.project import ROOT
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome", "msedge")
-MOST_BROWSERS = 4
+BROWSER_OPTIONS = [
+    "--disable-gpu",  # emulating one costs more than all the rest of loading a page
+    # No request can leave this machine. Intercepting them instead would turn the cache off.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-proxy-server",
+]
+MOST_BROWSERS = 5
+TIMEOUT = 120_000  # milliseconds: it catches a hang, and is no test of speed
 VIEWS = [("light", 1280), ("dark", 1280), ("light", 360)]  # theme, width
 INSPECT = (Path(__file__).parent / "inspect_page.js").read_text("utf-8")
 RUN_AXE = (Path(__file__).parent / "run_axe.js").read_text("utf-8")
-OUR_CONTENT = "article"  # the theme's menus around it are not ours to mend
+OUR_CONTENT = "article"  # the theme's menus around it are not ours to fix
 
 
 def check_site(site: Path, screenshots: Path | None = None) -> dict[str, list[str]]:
@@ -38,81 +45,102 @@ def check_site(site: Path, screenshots: Path | None = None) -> dict[str, list[st
     pages = [page for page in pages if not page.startswith("_")]
     if not pages:
         raise SystemExit(f"There are no pages in {site}. Build them with `make book`.")
-    # A page keeps only one core busy, so each core gets a browser and a share of the pages.
-    browsers = min(cpu_count(), MOST_BROWSERS, len(pages))
-    shares = [pages[first::browsers] for first in range(browsers)]
+    # One page keeps one core busy. The extra browser works while another waits for a page.
+    browsers = min(cpu_count() + 1, MOST_BROWSERS, len(pages))
+    waiting = deque(enumerate(pages))
     with _serve(site) as origin, ThreadPoolExecutor(browsers) as pool:
-        check = partial(_check_pages, site=site, origin=origin, screenshots=screenshots)
-        problems = ChainMap(*pool.map(check, shares))
+        checker = _Checker(site, origin, screenshots)
+        problems = ChainMap(*pool.map(checker.check_pages, [waiting] * browsers))
     return {name: list(dict.fromkeys(problems[name])) for name in pages}
 
 
-def _check_pages(
-    pages: list[str], site: Path, origin: str, screenshots: Path | None
-) -> dict[str, list[str]]:
-    problems: dict[str, list[str]] = {}
-    with _browser() as browser:
-        for name in pages:
-            found = problems[name] = []
-            for theme, width in VIEWS:
-                with _open(browser, origin, name, theme, width, found) as page:
-                    found += _inspect(page, site, origin)
-                    if screenshots:
-                        picture = screenshots / f"{Path(name).stem}-{theme}-{width}.png"
-                        page.screenshot(path=picture, full_page=True)
-    return problems
+class _Checker:
+    """Shared by the browsers, each of which has its own thread."""
 
+    def __init__(self, site: Path, origin: str, screenshots: Path | None) -> None:
+        self._site, self._origin, self._screenshots = site, origin, screenshots
+        self._passed_styles: set[str] = set()  # see run_axe.js
+        self._read = cache(partial(Path.read_text, encoding="utf-8"))
 
-def _inspect(page: Page, site: Path, origin: str) -> list[str]:
-    report = page.evaluate(INSPECT, OUR_CONTENT)
-    problems: list[str] = report["problems"]
-    for link in report["links"]:
-        if link.startswith(origin) and not _resolves(link, site):
-            problems.append(f"broken link: {link.removeprefix(origin)}")
-    if page.locator(OUR_CONTENT).count():
+    def check_pages(self, waiting: deque[tuple[int, str]]) -> dict[str, list[str]]:
+        problems: dict[str, list[str]] = {}
+        found: list[str] = []
+        # With one tab, the browser compiles the site's scripts and loads its fonts once.
+        with _browser() as browser, browser.new_page() as page:
+            page.set_default_timeout(TIMEOUT)
+            self._listen(page, found)
+            while True:
+                try:
+                    number, name = waiting.popleft()
+                except IndexError:
+                    return problems
+                # A page is loaded once, and then resized and recoloured. Pages take turns
+                # to start in each view, so that loading is tested in all of them.
+                first = number % len(VIEWS)
+                inspected = self._check(page, name, VIEWS[first:] + VIEWS[:first])
+                problems[name] = [*found, *inspected]
+                found.clear()
+
+    def _check(self, page: Page, name: str, views: list[tuple[Any, int]]) -> list[str]:
+        problems: list[str] = []
+        for number, (theme, width) in enumerate(views):
+            page.set_viewport_size({"width": width, "height": 900})
+            page.emulate_media(color_scheme=theme)
+            if number == 0:
+                self._load(page, name)
+            report = page.evaluate(INSPECT, OUR_CONTENT)
+            problems += [*report["problems"], *self._broken_links(report["links"])]
+            if page.locator(OUR_CONTENT).count():
+                problems += self._accessibility_problems(page)
+            if self._screenshots:
+                picture = self._screenshots / f"{Path(name).stem}-{theme}-{width}.png"
+                page.screenshot(path=picture, full_page=True)
+        return problems
+
+    def _load(self, page: Page, name: str) -> None:
+        address = f"{self._origin}/{name}"
+        page.goto(address, wait_until="commit")
+        if 'http-equiv="refresh"' in self._read(self._site / name).lower():
+            page.wait_for_url(lambda url: url != address, wait_until="commit")
+        page.wait_for_load_state("load")  # inspect_page.js waits for maths, fonts and images
         page.evaluate(AXE_SCRIPT)
-        for violation in page.evaluate(RUN_AXE, OUR_CONTENT):
-            if violation["impact"] in ("serious", "critical"):
-                first = violation["nodes"][0]
-                detail = " ".join(f"{first['html'][:100]} {first['failureSummary']}".split())
-                problems.append(f"accessibility ({violation['id']}): {detail}")
-    return problems
 
+    def _listen(self, page: Page, problems: list[str]) -> None:
+        def note_foreign(request: Request) -> None:
+            if not request.url.startswith((f"{self._origin}/", "blob:", "data:")):
+                problems.append(f"request to another site: {request.url}")
 
-def _resolves(link: str, site: Path) -> bool:
-    address = urlsplit(link)
-    target = site / unquote(address.path).lstrip("/")
-    target = target / "index.html" if target.is_dir() else target
-    if not target.is_file():
-        return False
-    anchor = unquote(address.fragment)
-    return not anchor or f'id="{anchor}"' in target.read_text("utf-8")
+        def note_missing(response: Response) -> None:
+            if response.status >= 400 and not response.url.endswith("favicon.ico"):
+                problems.append(f"missing file: {response.url.removeprefix(self._origin)}")
 
-
-@contextmanager
-def _open(
-    browser: Browser, origin: str, name: str, theme: Any, width: int, problems: list[str]
-) -> Iterator[Page]:
-    def stay_local(route: Route) -> None:
-        if route.request.url.startswith(origin):
-            route.continue_()
-        else:
-            problems.append(f"request to another site: {route.request.url}")
-            route.abort()
-
-    def note_missing(response: Any) -> None:
-        if response.status >= 400 and not response.url.endswith("favicon.ico"):
-            problems.append(f"missing file: {response.url.removeprefix(origin)}")
-
-    with browser.new_context(
-        viewport={"width": width, "height": 900}, color_scheme=theme
-    ) as tab:
-        page = tab.new_page()
-        page.route("**/*", stay_local)
+        page.on("request", note_foreign)
         page.on("response", note_missing)
         page.on("pageerror", lambda error: problems.append(f"script error: {error.message}"))
-        page.goto(f"{origin}/{name}", wait_until="networkidle")  # by then, past any redirect
-        yield page
+
+    def _accessibility_problems(self, page: Page) -> Iterator[str]:
+        known = list(self._passed_styles)
+        report = page.evaluate(RUN_AXE, {"ourContent": OUR_CONTENT, "passedStyles": known})
+        self._passed_styles.update(report["passedStyles"])
+        for found in report["violations"]:
+            if found["impact"] in ("serious", "critical"):
+                html = found["html"].replace(' data-sample=""', "")[:100]
+                detail = " ".join(f"{html} {found['failureSummary']}".split())
+                yield f"accessibility ({found['id']}): {detail}"
+
+    def _broken_links(self, links: list[str]) -> Iterator[str]:
+        for link in dict.fromkeys(links):
+            if link.startswith(self._origin) and not self._resolves(link):
+                yield f"broken link: {link.removeprefix(self._origin)}"
+
+    def _resolves(self, link: str) -> bool:
+        address = urlsplit(link)
+        target = self._site / unquote(address.path).lstrip("/")
+        target = target / "index.html" if target.is_dir() else target
+        if not target.is_file():
+            return False
+        anchor = unquote(address.fragment)
+        return not anchor or f'id="{anchor}"' in self._read(target)
 
 
 def find_browser() -> str | None:
@@ -126,7 +154,7 @@ def _browser() -> Iterator[Browser]:
         raise SystemExit("No Chromium was found. Install one, or set CHROMIUM to its path.")
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=path) as it,
+        playwright.chromium.launch(executable_path=path, args=BROWSER_OPTIONS) as it,
     ):
         yield it
 

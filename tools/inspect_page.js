@@ -7,7 +7,10 @@ async (ourContent) => {
   await window.MathJax?.startup?.promise;
   all("details").forEach((fold) => (fold.open = true));
   await document.fonts.ready;
+  await new Promise((done) => requestAnimationFrame(done));
   await new Promise((done) => setTimeout(done, 300)); // for the page's own resize handlers
+  // The theme fades from one view to the next.
+  for (const each of document.getAnimations()) if (each instanceof CSSTransition) each.finish();
 
   for (const maths of all(".math")) {
     if (!maths.querySelector("mjx-container")) report("maths not rendered", maths.textContent);

@@ -31,6 +31,25 @@ FAULTS = {
     "accessibility (color-contrast): <span>lost": (
         '<pre><span>seen</span></pre><pre style="background:#111"><span>lost</span></pre>'
     ),
+    "accessibility (aria-roles)": '<pre><span>one</span> <span role="nonsense">two</span></pre>',
+    "missing file: /gone.css": '<link rel="stylesheet" href="gone.css">',
+}
+DARK, NARROW = "(prefers-color-scheme: dark)", "(max-width: 400px)"
+# Faults that appear in one view only: the media query, its style, and the content.
+IN_ONE_VIEW = {
+    "accessibility (color-contrast)": (DARK, "p {color: #eee}", "<p>plain words</p>"),
+    "accessibility (link-in-text-block)": (
+        DARK,
+        "a {color: #111; text-decoration: none}",
+        '<p>Some more words around <a href="">a link</a> in a line.</p>',
+    ),
+    "accessibility (scrollable-region-focusable)": (
+        NARROW,
+        "pre {overflow: auto}",
+        f"<pre>{'word ' * 20}</pre>",
+    ),
+    "accessibility (button-name)": (NARROW, "b {display: none}", "<button><b>Go</b></button>"),
+    "sideways scrolling": (NARROW, "p {width: 500px}", "<p>plain words</p>"),
 }
 SOUND = r'<div class="math" id="here">\[x \tag{1}\]</div><a href="sound.html#here">here</a>'
 
@@ -48,3 +67,26 @@ def test_each_planted_fault_is_found_and_a_sound_page_passes(tmp_path, monkeypat
     assert problems["sound.html"] == []
     for name, fault in zip(pages, FAULTS, strict=True):
         assert any(problem.startswith(fault) for problem in problems[name]), fault
+
+
+def test_a_fault_in_a_later_view_is_found_after_the_same_text_has_passed(tmp_path, monkeypatch):
+    monkeypatch.setattr(check_site, "MOST_BROWSERS", 1)
+    # Sound pages come between, so that each faulty one loads in a view that hides its fault.
+    for number, (query, style, body) in enumerate(IN_ONE_VIEW.values()):
+        page = f"<!doctype html><style>@media {query} {{{style}}}</style><article>{body}"
+        (tmp_path / f"{number}a.html").write_text(page)
+        (tmp_path / f"{number}b.html").write_text("<!doctype html><article><p>plain words")
+    views = [("light", 1280), ("dark", 360)]
+    monkeypatch.setattr(check_site, "VIEWS", views)
+    problems = check_site.check_site(tmp_path)
+    for number, fault in enumerate(IN_ONE_VIEW):
+        assert [problem for problem in problems[f"{number}a.html"] if fault in problem], fault
+        assert problems[f"{number}b.html"] == []
+
+
+def test_a_request_to_another_site_is_found(tmp_path):
+    with check_site._serve(tmp_path) as other_site:
+        (tmp_path / "page.html").write_text(f'<script src="{other_site}/empty.js"></script>')
+        (tmp_path / "empty.js").touch()
+        problems = check_site.check_site(tmp_path)
+    assert problems == {"page.html": [f"request to another site: {other_site}/empty.js"]}
