@@ -1,32 +1,49 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+# Building needs only requirements-book.txt, which a full installation includes.
+BOOK_READY := $(or $(wildcard $(READY)),.venv/.installed-book)
+PIP_FLAGS ?=
+# The chapter that `make chapter` builds, as in `make chapter NAME=dqn`.
+NAME =
+# The part of the notebooks that `make notebooks` runs, as in `make notebooks SHARD=2/4`.
+SHARD ?= 1/1
 # Narrow `make chapters` to one, as in `make chapters CHAPTERS=book/values/dqn.ipynb`.
 CHAPTERS ?= book
 # Narrow `make solutions` likewise, as in `make solutions SOLUTIONS=dqn`.
 SOLUTIONS ?=
 ON_EVERY_CORE := --numprocesses logical --maxprocesses 4
 
-.PHONY: book test lint unit chapters solutions bench bench-published check-site check-colab lab stamp clean
+.PHONY: book chapter test lint unit notebooks chapters docs solutions
+.PHONY: bench bench-published check-site check-colab lab stamp clean
 .NOTPARALLEL:
 
-book: $(READY)
+book: $(BOOK_READY)
 	$(BIN)/jupyter-book build . --warningiserror --keep-going
 
-test: lint unit
-	$(BIN)/pytest --nbval-lax --nbval-current-env $(ON_EVERY_CORE) --dist loadscope book
+chapter: $(BOOK_READY)
+	$(BIN)/python -m tools.build_chapter $(NAME)
+
+test: lint unit notebooks
 
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 
 # By default PyTorch's idle threads spin, on a core that another test is using.
 unit: $(READY)
 	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest $(ON_EVERY_CORE) --dist worksteal
 
+notebooks: $(READY)
+	$(BIN)/pytest --nbval-lax --nbval-current-env $(ON_EVERY_CORE) --dist loadscope --shard $(SHARD) book
+
 chapters: $(READY)
 	$(BIN)/pytest --nbval-lax --nbval-current-env $(CHAPTERS)
+
+docs: $(READY)
+	$(BIN)/python -m tools.docs_tables
 
 solutions: $(READY)
 	$(BIN)/python -m tools.record_solutions $(SOLUTIONS)
@@ -38,7 +55,7 @@ bench: $(READY)
 bench-published: $(READY)
 	$(BIN)/python -m benchmarks.published
 
-check-site: book
+check-site: $(READY) book
 	$(BIN)/python -m tools.check_site
 
 check-colab: $(READY)
@@ -53,7 +70,9 @@ stamp: $(READY)
 clean:
 	rm -rf _build
 
-$(READY): requirements.txt pyproject.toml
+$(READY): requirements.txt requirements-book.txt pyproject.toml
+.venv/.installed-book: requirements-book.txt pyproject.toml
+$(READY) .venv/.installed-book:
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --requirement requirements.txt
+	$(BIN)/python -m pip install $(PIP_FLAGS) --requirement $<
 	touch $@

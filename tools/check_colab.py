@@ -30,7 +30,7 @@ FOLDER = ROOT / "_build" / "colab"
 def make_environment() -> Path:
     venv.create(FOLDER, clear=True, with_pip=True)
     python = FOLDER / ("Scripts" if sys.platform == "win32" else "bin") / "python"
-    torch = re.findall(r"^torch==\S+", (ROOT / "requirements.txt").read_text(), re.M)
+    torch = re.findall(r"^torch==\S+", (ROOT / "requirements-book.txt").read_text(), re.M)
     versions = ROOT / "tools" / "colab-versions.txt"
     subprocess.run([python, "-m", "pip", "install", "-q", "-r", versions, *torch], check=True)
     return python

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from docutils import nodes
+from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
@@ -11,6 +12,8 @@ from tools.project import repository_url
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
+    app.add_config_value("single_page", False, "env", bool)
+    app.connect("doctree-read", _unlink_other_pages, priority=100)
     app.connect("config-inited", _link_repository)
     app.connect("doctree-read", _allow_tags_in_maths)
     app.connect("html-page-context", _drop_thebe, priority=900)
@@ -28,6 +31,14 @@ def _link_repository(app: Sphinx, config: Config) -> None:
         use_issues_button=bool(url),
         launch_buttons={"colab_url": "https://colab.research.google.com"} if url else {},
     )
+
+
+def _unlink_other_pages(app: Sphinx, document: nodes.document) -> None:
+    """When a chapter is built alone, its links to other pages become plain text."""
+    if app.config.single_page:
+        for link in list(document.findall(addnodes.pending_xref)):
+            if link.get("reftype") == "myst" and link.get("refdomain") == "doc":
+                link.replace_self(link.children)
 
 
 def _allow_tags_in_maths(app: Sphinx, document: nodes.document) -> None:

@@ -9,23 +9,73 @@ on:
 permissions:
   contents: read
 
+env:
+  # PyPI's torch for Linux brings several gigabytes of CUDA.
+  PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+
 jobs:
-  test:
+  checks:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
-    env:
-      # PyPI's torch for Linux brings several gigabytes of CUDA.
-      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+    timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
           cache: pip
-      - run: bash .ci/run
-      - uses: actions/upload-pages-artifact@v3
+          cache-dependency-path: requirements*.txt
+      - run: bash .ci/run checks
+
+  notebooks:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: requirements*.txt
+      - run: bash .ci/run notebooks ${{ matrix.shard }}/${{ strategy.job-total }}
+      - uses: actions/upload-artifact@v6
+        with:
+          name: outputs-${{ matrix.shard }}
+          path: _build/outputs
+          if-no-files-found: error
+          overwrite: true
+
+  site:
+    needs: notebooks
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: requirements*.txt
+      - uses: actions/download-artifact@v7
+        with:
+          pattern: outputs-*
+          path: _build/outputs
+          merge-multiple: true
+      - run: bash .ci/run site
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
+
+  # One result for branch protection to require. GitHub counts a skipped job as passed.
+  test:
+    if: always()
+    needs: [checks, site]
+    runs-on: ubuntu-latest
+    steps:
+      - run: test "${{ needs.checks.result }} ${{ needs.site.result }}" = "success success"
 
   publish:
     if: github.ref == 'refs/heads/main'
@@ -40,4 +90,4 @@ jobs:
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
