@@ -14,11 +14,17 @@ A chapter depends on a file to one of these extents:
 import ast
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
+Node = TypeVar("Node", bound=ast.AST)
+# Like `__subclasses__`, this function hands out every agent's class without naming any.
+LISTS_AGENTS = "rlbook_lib/core/registry.py/algorithms"
+# This one names several agents on import, but changes each only for those who use it.
+PATCHES_AGENTS = "rlbook_lib/agents/_released.py/install"
 DECLARATIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef, ast.Pass)
 
 
@@ -26,7 +32,8 @@ def find_dependencies(
     events: Mapping[str, set[Path]], notebook_code: str, root: Path
 ) -> dict[Path, str]:
     """The extent to which the run depends on each file."""
-    used = events["called"] | (events["read"] - events["written"])
+    calls = events["called"] | events["called-on-import"]
+    used = {call.parent for call in calls} | (events["read"] - events["written"])
     if events["untraced"] or not events["started"]:
         used |= set(library_files(root))
     extents = dict.fromkeys(events["listed"], "listing") | dict.fromkeys(used, "content")
@@ -35,8 +42,10 @@ def find_dependencies(
     # Words in strings count too, as in getattr(rl, "SAC").
     names = set(re.findall(r"\w+", notebook_code))
     for path in used & events["imported"]:
-        module = _parse(path)
-        names |= _names_used(module if path in events["called"] else _without_bodies(module))
+        ran = {call.name for call in calls - {root / PATCHES_AGENTS} if call.parent == path}
+        names |= _names_used(_without_bodies(_parse(path), keep=ran))
+    if root / LISTS_AGENTS in events["called"]:
+        names.add("__subclasses__")
     while reached := [path for path, module in unused.items() if _is_reached(module, names)]:
         for path in reached:
             extents[path] = "definitions"
@@ -85,11 +94,14 @@ def _parse(path: Path) -> ast.Module:
     return ast.parse("")
 
 
-def _without_bodies(module: ast.Module) -> ast.Module:
-    for node in ast.walk(module):
-        if isinstance(node, ast.FunctionDef):
+def _without_bodies(tree: Node, keep: Container[str] = ()) -> Node:
+    """Reduce each function to its signature and docstring, unless its name is in `keep`."""
+    for node in ast.iter_child_nodes(tree):
+        if not isinstance(node, ast.FunctionDef):
+            _without_bodies(node, keep)
+        elif node.name not in keep:
             node.body = node.body[: 0 if ast.get_docstring(node) is None else 1]
-    return module
+    return tree
 
 
 def _library_imports(module: ast.Module) -> list[str]:

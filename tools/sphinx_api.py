@@ -10,9 +10,7 @@ from typing import Any
 from sphinx.application import Sphinx
 
 import rlbook_lib as rl
-from rlbook_lib.core.agent import Agent
 from rlbook_lib.experiments.runs import Runs
-from tools.agent_facts import default_settings, tuned_environments
 from tools.listings import first_listings
 
 MARK = "<!-- api -->"
@@ -29,10 +27,9 @@ def reference() -> str:
     """The page's sections, as Markdown that holds autodoc directives."""
     groups: dict[str, list[str]] = {"Agents": [], "Functions": [], "Other classes": []}
     modules = {}
-    # Users meet these two classes even where they do not import them by name.
-    public = (
-        {"Agent": Agent} | {name: getattr(rl, name) for name in rl.__all__} | {"Runs": Runs}
-    )
+    # The base classes come first. Users meet `Runs` as a result, and never import it.
+    public = {name: getattr(rl, name) for name in ["Agent", "Learner", *rl.__all__]}
+    public["Runs"] = Runs
     for name, member in public.items():
         module = "rlbook_lib" if name in rl.__all__ else member.__module__
         if inspect.ismodule(member):
@@ -41,7 +38,7 @@ def reference() -> str:
                 for each in member.__all__
             ]
         elif inspect.isclass(member):
-            group = "Agents" if issubclass(member, Agent) else "Other classes"
+            group = "Agents" if issubclass(member, rl.Learner) else "Other classes"
             groups[group].append(_directive(module, name, member))
         elif callable(member):
             groups["Functions"].append(_directive(module, name, member))
@@ -55,7 +52,7 @@ def _directive(module: str, name: str, member: Any) -> str:
     if not inspect.isclass(member):
         return f".. auto{'function' if callable(member) else 'data'}:: {module}.{name}\n\n"
     # Inherited methods are shown only if no other entry, or other library, documents them.
-    documented = {Agent, *(each for each in vars(rl).values() if inspect.isclass(each))}
+    documented = {each for each in vars(rl).values() if inspect.isclass(each)}
     elsewhere = [
         base.__name__
         for base in member.__mro__[1:]
@@ -96,8 +93,10 @@ def _add_facts(
     module, _, short_name = name.rpartition(".")
     if module == rl.equations.__name__ and (chapter := first_listings().get(short_name)):
         lines += ["", f"It is derived in :doc:`/book/{chapter.page}`.", ""]
-    elif what == "class" and (settings := default_settings(obj)):
+    elif what == "class" and issubclass(obj, rl.Learner) and not inspect.isabstract(obj):
+        settings = vars(obj.settings_class())
         defaults = ", ".join(f"``{key}={value!r}``" for key, value in settings.items())
         lines += ["", f"**Default hyperparameters:** {defaults}.", ""]
-        if tuned := ", ".join(f"``{env}``" for env in tuned_environments(obj)):
+        if issubclass(obj, rl.Agent) and obj.tuned_settings():
+            tuned = ", ".join(f"``{env}``" for env in obj.tuned_settings())
             lines += [f"**Tuned for:** {tuned}.", ""]

@@ -12,7 +12,6 @@ import rlbook_lib as rl
 from rlbook_lib.exercises import chapters as check_modules
 from rlbook_lib.exercises.catalogue import EXERCISES, PROJECTS
 from tests.environments import AGENTS
-from tools.agent_facts import default_settings, equation_names
 from tools.outputs import code_cells
 from tools.project import ROOT, notebooks
 from tools.stamp import setup_source
@@ -106,7 +105,7 @@ def test_the_manual_lists_every_setting_and_replaceable_equation():
     pages = (ROOT / "docs" / f"{name}.md" for name in ("library", "settings", "tasks", "mbpa"))
     page = "".join(each.read_text("utf-8") for each in pages)
     for kind in [*AGENTS, rl.MbPA]:
-        names = [*default_settings(kind), *equation_names(kind)]
+        names = [*vars(kind.settings_class()), *(each.__name__ for each in kind.EQUATIONS)]
         assert [name for name in names if f"`{name}`" not in page] == []
 
 

@@ -158,6 +158,15 @@ def test_tracing_keeps_docstrings_and_line_numbers_and_leaves_no_bytecode_behind
     assert list((root / "rlbook_lib").rglob("*.pyc")) == []
 
 
+def test_an_error_that_lists_the_suitable_agents_depends_on_them_all(tmp_path):
+    (tmp_path / "book").mkdir()
+    shutil.copytree(ROOT / "rlbook_lib", tmp_path / "rlbook_lib")
+    notebook = run_chapter(tmp_path, "try: rl.DQN('Pendulum-v1')\nexcept TypeError: pass")
+    edit = ("\nfrom ", "\nNEW_CONSTANT = 1\nfrom ")
+    reason = why_stale_after(tmp_path, notebook, "agents/td3.py", *edit)
+    assert reason == "rlbook_lib/agents/td3.py changed"
+
+
 def test_in_the_real_library_c51_depends_on_dqn_and_not_on_sac(tmp_path):
     (tmp_path / "book").mkdir()
     shutil.copytree(ROOT / "rlbook_lib", tmp_path / "rlbook_lib")

@@ -5,12 +5,13 @@ runs in the kernel and in every worker process. Each event is appended to a log 
 workers are often killed. An event is a kind and a path:
 
 - `imported`: a module of the library was imported.
-- `called`: one of its functions was called.
+- `called`, `called-on-import`: one of its functions was called, after or during an import of
+  the library. The function's name is appended to the path.
 - `read`, `written`, `listed`: a file was opened, or a folder was listed.
 - `untraced`: Python was started in a way that leaves this module out.
 
 A profiler would slow every call down. Instead, each function of the library is compiled with
-one extra statement, which tests a global variable and reports the first call in its module.
+one extra statement, which reports its first call and after that costs one set lookup.
 """
 
 import ast
@@ -34,7 +35,7 @@ IMPORT_SYSTEM = (
     "importlib.metadata",
     "importlib_metadata",
 )
-PROBE = "__first_call__"
+PROBE = "__called__"
 
 reported: set[tuple[str, str]] = set()
 importing: set[str] = set()
@@ -48,11 +49,25 @@ def report(kind: str, path: str) -> None:
             log.write(f"{kind} {path}\n".encode())
 
 
+class CalledFunctions(set[str]):
+    """The names of one module's functions that need not be reported again."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    def note(self, name: str) -> None:
+        report("called-on-import" if importing else "called", os.path.join(self.path, name))
+        if not importing:
+            self.add(name)
+
+
 def add_probes(node: ast.AST) -> None:
     """Nested functions need no probe, since the enclosing function runs first."""
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef):
-            probe = ast.parse(f"if {PROBE}: {PROBE}()").body[0]
+            probe = ast.parse(
+                f"if {child.name!r} not in {PROBE}: {PROBE}.note({child.name!r})"
+            ).body[0]
             for part in ast.walk(probe):
                 ast.copy_location(part, child.body[0])
             child.body.insert(0 if ast.get_docstring(child) is None else 1, probe)
@@ -76,13 +91,8 @@ class ProbingLoader(SourceFileLoader):
 
     def exec_module(self, module: ModuleType) -> None:
         path = os.path.realpath(self.path)
-
-        def first_call() -> None:
-            report("called", path)
-            setattr(module, PROBE, None)
-
         report("imported", path)
-        setattr(module, PROBE, first_call)
+        setattr(module, PROBE, CalledFunctions(path))
         # Importing PyTorch inspects the stack, and so reads the source of whatever imports it.
         # Such reads are ignored, and dropped from the cache so that a later listing is seen.
         importing.add(path)
