@@ -20,6 +20,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("source-read", _fill_in)
     app.connect("autodoc-process-docstring", _escape, priority=400)  # before napoleon
     app.connect("autodoc-process-docstring", _add_facts, priority=600)
+    app.connect("autodoc-skip-member", _skip_aliases)
     return {"parallel_read_safe": True}
 
 
@@ -67,6 +68,12 @@ def _directive(module: str, name: str, member: Any) -> str:
 def _fill_in(app: Sphinx, page: str, source: list[str]) -> None:
     if MARK in source[0]:
         source[0] = source[0].replace(MARK, reference())
+
+
+def _skip_aliases(app: Sphinx, what: str, name: str, member: Any, *_: Any) -> bool | None:
+    """Class attributes that are classes, and a named tuple's fields, have nothing to say."""
+    is_field = (inspect.getdoc(member) or "").startswith("Alias for field number")
+    return True if inspect.isclass(member) or is_field else None
 
 
 def as_rst(docstring: str) -> str:

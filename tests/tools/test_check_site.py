@@ -31,7 +31,7 @@ FAULTS = {
     "accessibility (color-contrast): <span>lost": (
         '<pre><span>seen</span></pre><pre style="background:#111"><span>lost</span></pre>'
     ),
-    "accessibility (aria-roles)": '<pre><span>one</span> <span role="nonsense">two</span></pre>',
+    "accessibility (aria-roles)": '<pre><span>a</span> <span role="none-such">b</span></pre>',
     "missing file: /gone.css": '<link rel="stylesheet" href="gone.css">',
 }
 DARK, NARROW = "(prefers-color-scheme: dark)", "(max-width: 400px)"
