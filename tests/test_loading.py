@@ -140,7 +140,7 @@ def test_an_id_in_the_file_imports_no_module(saved, tmp_path, monkeypatch):
 
 def flip_a_weight(path):
     data = bytearray(path.read_bytes())
-    data[data.index(b"\x93NUMPY") + 140] ^= 0xFF
+    data[data.index(b"'<f4'") + 140] ^= 0xFF
     path.write_bytes(data)
 
 

@@ -66,12 +66,13 @@ class Learner:
     TRANSIENT: ClassVar[Sequence[str]] = (
         *("settings", "equations", "seed", "device", "network_factory", "_replacements"),
         *("_rates", "_as_built", "_setting_names", "_optimized", "_switched", "_update_count"),
-        *("_steps", "_inherited_metrics"),
+        *("_steps", "_verified", "_inherited_metrics"),
     )
 
     settings: Any
     _setting_names: frozenset[str] = frozenset()
     _update_count: tuple[int, int]  # the step of the latest update, and how many came before it
+    _verified = False
     _switched: list[nn.Module] | None = None
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -142,6 +143,8 @@ class Learner:
 
         If the loss or its gradient is not finite, it raises `FloatingPointError` instead.
         """
+        if not self._verified:
+            self._require_networks_optimized()
         limit = getattr(self.settings, "max_grad_norm", None) if clip else None
         try:
             gradient_step(optimizer, loss, limit)
@@ -232,7 +235,7 @@ class Learner:
             warnings.warn(message, stacklevel=2)
         if isinstance(value, nn.Module) and self._setting_names:
             value.eval()
-            self._switched = None
+            self._switched, self._verified = None, False
         super().__setattr__(name, value)
 
     def _configure(
@@ -291,7 +294,7 @@ class Learner:
             and held.issuperset(trainable)
         }
 
-    def _prepare_to_train(self) -> None:
+    def _require_networks_optimized(self) -> None:
         for name in self._optimized - self._fully_optimized():
             if _is_trainable(getattr(self, name)):
                 raise ValueError(
@@ -299,6 +302,10 @@ class Learner:
                     "they would never be trained. It was replaced or changed after it was "
                     f"built. Give your network to the constructor instead: {USAGE}."
                 )
+        self._verified = True
+
+    def _prepare_to_train(self) -> None:
+        self._verified = False
         self._follow_learning_rate()
         networks = [network.eval() for network in self._networks()]
         self._switched = [network for network in networks if _depends_on_mode(network)]

@@ -36,6 +36,7 @@ IMAGE = spaces.Box(0, 255, (5, 6, 3), np.uint8)
 def numbers(state):
     if isinstance(state, dict):
         return np.concatenate([[], *map(numbers, state.values())])
+    state = state.detach() if isinstance(state, torch.Tensor) else state
     return np.asarray(state).astype(float).ravel() if hasattr(state, "shape") else []
 
 
@@ -240,7 +241,7 @@ def test_an_agent_that_does_not_suit_names_exactly_those_that_do(observations, a
 
 @pytest.mark.parametrize("kind", REPLAY_AGENTS)
 def test_a_buffer_too_large_is_refused_before_it_is_allocated(kind, monkeypatch):
-    for module in ("_memory", "agents.replaying"):
+    for module in ("_memory", "core.batches"):
         monkeypatch.setattr(f"rlbook_lib.{module}.memory_limit", lambda: 10**7)
     quick(kind, Counter, buffer_size=10**5, total_steps=100)  # it would never be filled
     monkeypatch.setattr("rlbook_lib.memory.replay.ReplayBuffer.__init__", None)

@@ -137,9 +137,10 @@ def test_it_trains_on_a_gpu_and_loads_on_a_cpu(kind, tmp_path):
 def test_stacked_critics_are_separate_networks():
     critics, x = EnsembleCritic((3,), (5,), 1, 2), torch.arange(8.0).reshape(2, 4) - 4
     for k, q in enumerate(critics(x[:, :3], x[:, 3:])):
-        hidden = (x @ critics.weight0[k] + critics.bias0[k]).relu()
-        torch.testing.assert_close(q, (hidden @ critics.weight1[k] + critics.bias1[k])[:, 0])
-    assert not torch.equal(*critics.weight0)
+        first, last = critics.layers
+        hidden = (x @ first.weight[k] + first.bias[k]).relu()
+        torch.testing.assert_close(q, (hidden @ last.weight[k] + last.bias[k])[:, 0])
+    assert not torch.equal(*first.weight)
 
 
 def test_ddpgs_noise_has_a_memory_that_each_episode_clears():

@@ -282,5 +282,5 @@ def test_bad_input(env, settings, message):
 
 
 def test_a_wrapper_that_changes_rewards_is_pointed_out():
-    with pytest.warns(UserWarning, match="another rule"):
+    with pytest.warns(UserWarning, match="different reward functions"):
         drawn(lambda: gym.wrappers.TransformReward(Path(), lambda reward: 2 * reward))
