@@ -21,7 +21,7 @@ def memory_limit() -> int:
     return min(limits)
 
 
-def require_room(what: str, size: int, advice: str) -> None:
+def require_memory(what: str, size: int, advice: str) -> None:
     """Raise a MemoryError that ends with `advice` if `size` bytes exceed the memory limit."""
     if size > (limit := memory_limit()):
         raise MemoryError(

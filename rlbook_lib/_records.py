@@ -46,7 +46,7 @@ class RecordFormat:
 
 
 @contextmanager
-def sole_writer(folder: Path) -> Iterator[None]:
+def folder_lock(folder: Path) -> Iterator[None]:
     """Hold an exclusive lock on `folder`, or raise if another process holds it.
 
     The operating system releases the lock when its process exits, even if it is killed, so no

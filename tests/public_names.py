@@ -21,7 +21,10 @@ def members(kind):
     """Its methods and properties, less those that it only inherits from a public base class."""
     ours = [base for base in kind.__mro__ if base.__module__.startswith("rlbook_lib")]
     own = [base for base in ours if base is kind or base not in (rl.Agent, rl.Learner)]
-    return {name for base in own for name in vars(base) if not name.startswith("_")}
+    names = {name for base in own for name in vars(base) if not name.startswith("_")}
+    if kind not in (rl.Agent, rl.Learner) and issubclass(kind, rl.Learner):
+        return {name for name in names if not (name.isupper() or name == "settings_class")}
+    return names
 
 
 def public_names():
@@ -30,7 +33,7 @@ def public_names():
     for module in ("equations", "networks"):
         names |= {f"rl.{module}.{name}" for name in public[module].__all__}
     for name, kind in (public | {"Runs": Runs}).items():
-        if inspect.isclass(kind):
+        if inspect.isclass(kind) and not name.endswith("Settings"):
             names |= {f"{name}.{member}" for member in members(kind)}
             if is_dataclass(settings := getattr(kind, "settings_class", None)):
                 names |= {f"{name}({field.name}=)" for field in fields(settings)}

@@ -67,7 +67,7 @@ class Goals:
             return np.zeros(len(next_obs), bool)
         return self._methods["compute_terminated"](next_obs[:, self.achieved], goal, infos) != 0
 
-    def ends_whatever_the_goal(
+    def terminated_for_any_goal(
         self, next_obs: np.ndarray, terminated: np.ndarray, infos: Infos
     ) -> np.ndarray:
         """The terminations that reaching the original goal does not explain, such as a fall."""

@@ -31,9 +31,8 @@ class BayesianSettings(QNetworkSettings):
     learning_rate: Positive = 1e-3
     prior_std: Positive = 1.0  # the standard deviation of each weight under the prior
     initial_std: Positive = 0.05  # the initial standard deviation of the posterior
-    likelihood_std: Positive = (
-        0.1  # σ_y, the noise that is assumed in a target, in reward units
-    )
+    # σ_y, the noise that is assumed in a target, in reward units.
+    likelihood_std: Positive = 0.1
     kl_weight: NonNegative = 1.0  # 1 gives the evidence lower bound, and 0 ignores the prior
     # "thompson" samples a network for each episode. Only "epsilon" uses the ε settings.
     exploration: Literal["thompson", "epsilon"] = "thompson"

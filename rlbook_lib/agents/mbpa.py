@@ -26,22 +26,26 @@ QUERIES_AT_ONCE = 256
 
 @dataclass(frozen=True, kw_only=True)
 class MbPASettings(CheckedSettings):
-    hidden: tuple[Count, ...] = (100,)
-    learning_rate: Positive = 1e-3
-    batch_size: Count = 32
-    n_epochs: Count = 1  # passes over the examples of each partial_fit
-    threads: Count = 1
+    hidden: tuple[Count, ...] = (100,)  # the widths of the hidden layers
+    learning_rate: Positive = 1e-3  # Adam's step size
+    batch_size: Count = 32  # the new examples in each minibatch
+    # The passes over the examples of each `partial_fit`. The memory is offered each one once.
+    n_epochs: Count = 1
+    threads: Count = 1  # PyTorch's threads
 
-    memory_size: Whole = 5_000
+    memory_size: Whole = 5_000  # the capacity of the episodic memory
+    # "reservoir" holds a uniform sample of all examples. Otherwise a new example replaces the
+    # "oldest", a "random" one, or the one least recently written or replayed ("lru").
     write_policy: WritePolicy = "reservoir"
-    neighbour_reads: bool = False  # a prediction makes its neighbours new again
-    replay_size: Whole = 0  # remembered examples that join each training batch
+    # With "oldest" or "lru", being found as a neighbour makes an entry new again.
+    neighbour_reads: bool = False
+    replay_size: Whole = 0  # the remembered examples that join each minibatch
 
-    n_neighbours: Count = 8
-    softening: Positive = 1e-3  # ε in a neighbour's weight, 1 / (ε + distance²)
-    adaptation_steps: Whole = 10
-    adaptation_rate: Positive = 0.05
-    adaptation_pull: NonNegative = 0.0  # towards the trained weights
+    n_neighbours: Count = 8  # the nearest neighbours to which the network is adapted
+    softening: Positive = 1e-3  # ε in a neighbour's unnormalised weight, 1 / (ε + distance²)
+    adaptation_steps: Whole = 10  # the gradient steps of local adaptation
+    adaptation_rate: Positive = 0.05  # the size of those steps
+    adaptation_pull: NonNegative = 0.0  # the precision of the prior about the trained weights
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rlbook_lib import equations
-from rlbook_lib._memory import require_room
+from rlbook_lib._memory import require_memory
 from rlbook_lib._validation import Finite, Rate, checked_array
 from rlbook_lib.core.agent import Agent
 from rlbook_lib.core.settings import EpsilonSettings
@@ -44,7 +44,7 @@ class SuccessorFeatures(Agent):
         n_states = int(self.observation_space.n)
         width = len(settings.features[0]) if settings.features else n_states
         entries = n_states * width * (1 + (len(settings.tasks) + 1) * int(actions.n))
-        require_room(f"A table of {n_states:,} states", 8 * entries, "Use rl.FB.")
+        require_memory(f"A table of {n_states:,} states", 8 * entries, "Use rl.FB.")
         features = np.eye(n_states) if settings.features is None else settings.features
         self.phi = checked_array("features", features, (n_states, None))
         size = self.phi.shape[1]

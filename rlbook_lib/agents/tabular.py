@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rlbook_lib._memory import require_room
+from rlbook_lib._memory import require_memory
 from rlbook_lib._validation import Finite, Probability, Rate
 from rlbook_lib.core.agent import Agent
 from rlbook_lib.core.replaceable import Equation
@@ -38,7 +38,7 @@ class QLearning(Agent):
     def build(self) -> None:
         observations, actions = self.observation_space, self.action_space
         size = 8 * int(observations.n) * int(actions.n)
-        require_room(f"A table of {observations.n:,} states", size, "Use rl.DQN.")
+        require_memory(f"A table of {observations.n:,} states", size, "Use rl.DQN.")
         self.q = np.full((observations.n, actions.n), self.settings.initial_value)
 
     @property

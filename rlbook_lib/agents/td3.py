@@ -82,11 +82,11 @@ class TD3(Agent):
     def policy(self, observations: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
         if rng is not None and self.steps < self.settings.learning_starts:
             return rng.uniform(-1, 1, (len(observations), *self.action_space.shape))
-        action = self.actor(self.to_inputs(observations))
-        if rng is not None:
-            noise = self.settings.noise_std * self.normal_noise(action.shape, rng)
-            action = (action + noise).clamp(-1, 1)
-        return action.numpy(force=True)
+        action = self.actor(self.to_inputs(observations)).numpy(force=True)
+        if rng is None:
+            return action
+        noise = self.settings.noise_std * rng.standard_normal(action.shape, np.float32)
+        return (action + noise).clip(-1, 1)
 
     def iterate(self) -> None:
         actions = self.policy(self.current_observations, self.rng)

@@ -71,4 +71,4 @@ def run(options: argparse.Namespace) -> None:
 
             animation = animate(agent, options.seed, **how)
             animation.save(options.animation)
-            show_text(f"Filmed {animation.steps} steps: {options.animation}")
+            show_text(f"Animated {animation.steps} steps: {options.animation}")

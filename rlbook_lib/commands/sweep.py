@@ -10,7 +10,7 @@ from typing import Any
 
 from rlbook_lib._messages import suggest
 from rlbook_lib._output import show_text
-from rlbook_lib._records import sole_writer
+from rlbook_lib._records import folder_lock
 from rlbook_lib.commands._settings import (
     add_settings,
     as_keywords,
@@ -64,7 +64,7 @@ def run(options: argparse.Namespace) -> int:
         for recipe in [replace(variant, seed=seed)]
     }
     failed = []
-    with sole_writer(options.out):
+    with folder_lock(options.out):
         left = [recipe for recipe, _ in planned.values() if not sweep.is_finished(recipe)]
         done = len(planned) - len(left)
         show_text(f"{len(planned)} runs, of which {done} are finished already.")

@@ -11,7 +11,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from rlbook_lib._output import show_text
-from rlbook_lib._records import sole_writer
+from rlbook_lib._records import folder_lock
 from rlbook_lib.commands._settings import add_settings, as_keywords, count, fixed_settings
 from rlbook_lib.commands._shared import positive, warn, whole
 from rlbook_lib.core import tensorboard
@@ -50,7 +50,7 @@ def run(options: argparse.Namespace) -> int:
     folder = options.out or Path("runs", f"{recipe.slug}-seed{recipe.seed}")
     total = recipe.settings["total_steps"]
 
-    with sole_writer(folder), closing(open_run(folder, recipe, options.device)) as agent:
+    with folder_lock(folder), closing(open_run(folder, recipe, options.device)) as agent:
         if agent.steps >= total:
             show_text(f"{folder} has its {agent.steps:,} steps. For more, raise --steps.")
             return 0

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from rlbook_lib import equations
-from rlbook_lib._memory import memory_limit, require_room
+from rlbook_lib._memory import memory_limit, require_memory
 from rlbook_lib.core.settings import BufferSettings
 from rlbook_lib.memory.batches import ReplayBatch, Rollout, RolloutBatch
 from rlbook_lib.memory.hindsight import HindsightBuffer, Relabelling
@@ -31,7 +31,7 @@ def make_replay_buffer(
         )
     spaces = source.observations.space, source.actions.space
     source.keeps_info = settings.copy_info_dict
-    _require_room(settings, *spaces)
+    _require_memory(settings, *spaces)
     if settings.hindsight is None:
         agent.refuse_unused("hindsight_step", "hindsight")
         return kind(settings.buffer_size, settings.n_envs, *spaces)
@@ -50,13 +50,13 @@ def make_replay_buffer(
     return HindsightBuffer(settings.buffer_size, settings.n_envs, *spaces, how)
 
 
-def _require_room(settings: BufferSettings, observations: Any, actions: Any) -> None:
+def _require_memory(settings: BufferSettings, observations: Any, actions: Any) -> None:
     """Only the part that the run will fill takes memory."""
     obs, action = (math.prod(x.shape) * x.dtype.itemsize for x in (observations, actions))
     each = 2 * obs + action + 6 + 16 * bool(settings.hindsight)  # a reward, flags and counts
     filled = min(settings.buffer_size, settings.total_steps or settings.buffer_size)
     advice = f"Lower buffer_size: {memory_limit() // each // 2:,} would take half of it."
-    require_room(f"A replay buffer of {filled:,} transitions", filled * each, advice)
+    require_memory(f"A replay buffer of {filled:,} transitions", filled * each, advice)
 
 
 def updates_due(agent: Any) -> int:

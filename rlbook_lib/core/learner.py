@@ -307,8 +307,7 @@ class Learner:
     def _prepare_to_train(self) -> None:
         self._verified = False
         self._follow_learning_rate()
-        networks = [network.eval() for network in self._networks()]
-        self._switched = [network for network in networks if _depends_on_mode(network)]
+        self._switched = [each.eval() for each in self._networks() if _depends_on_mode(each)]
 
     def _follow_learning_rate(self) -> None:
         self._rates.follow(self._optimizers(), self.learning_rate, self.settings.learning_rate)

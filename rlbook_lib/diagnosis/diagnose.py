@@ -13,8 +13,8 @@ from rlbook_lib._validation import Count, Whole, checked
 from rlbook_lib.core.agent import Agent
 from rlbook_lib.core.history import History
 from rlbook_lib.core.runtime import torch_threads
-from rlbook_lib.diagnosis.probes import PROBES, Probe, ProbeWorld, complaint
-from rlbook_lib.diagnosis.readings import unhealthy_readings
+from rlbook_lib.diagnosis.probes import PROBES, Probe, ProbeEnv, describe_failure
+from rlbook_lib.diagnosis.readings import history_warnings
 from rlbook_lib.diagnosis.subjects import Subject, as_subject
 from rlbook_lib.experiments.claims import STYLE
 
@@ -84,7 +84,7 @@ def diagnose(
         A result with `passed`, `broken` (a part's name, or None), `findings` and `readings`.
     """
     if isinstance(agent, History):
-        result = Diagnosis("a history", readings=unhealthy_readings(agent))
+        result = Diagnosis("a history", readings=history_warnings(agent))
     else:
         if "gamma" in settings:
             raise TypeError("The probes choose gamma, since their answers depend on it.")
@@ -101,7 +101,7 @@ def diagnose(
             kinds = (chosen,) if chosen else _kinds_of_action(subject)
             findings = list(_examine(subject, kinds, checked("seed", seed, Whole)))
         trained = isinstance(agent, Agent) and agent.steps
-        readings = unhealthy_readings(agent.history, agent.settings.gamma) if trained else None
+        readings = history_warnings(agent.history, agent.settings.gamma) if trained else None
         result = Diagnosis(subject.name, findings, readings)
     if not quiet:
         style = STYLE.format("#009e73" if result.passed else "#d55e00")
@@ -117,7 +117,7 @@ def _kinds_of_action(subject: Subject) -> tuple[str, ...]:
         return subject.actions
     kinds, errors = [], []
     for kind in subject.actions:
-        env = ProbeWorld(PROBES[0], kind, subject.indices, [])
+        env = ProbeEnv(PROBES[0], kind, subject.indices, [])
         try:
             env.push(subject.make(env, 0, subject.steps).act(env.show(0)))
             kinds.append(kind)
@@ -159,7 +159,7 @@ def _reason_to_skip(probe: Probe, subject: Subject, kind: str) -> str | None:
             if subject.rewards_actions
             else "this agent learns rewards of states, not of actions"
         )
-    sample = subject.make(ProbeWorld(probe, kind, subject.indices, []), 0, subject.steps)
+    sample = subject.make(ProbeEnv(probe, kind, subject.indices, []), 0, subject.steps)
     if not (subject.has_values and hasattr(sample, "value")):
         return "it has no values"
     if probe.part == "time limits" and not subject.bootstraps:
@@ -169,7 +169,7 @@ def _reason_to_skip(probe: Probe, subject: Subject, kind: str) -> str | None:
 
 def _try(probe: Probe, subject: Subject, kind: str, seed: int, steps: int) -> str | None:
     invalid_actions: list[Any] = []
-    env = ProbeWorld(probe, kind, subject.indices, invalid_actions)
+    env = ProbeEnv(probe, kind, subject.indices, invalid_actions)
     env.action_space.seed(seed)
     env.reset(seed=seed)  # for an agent that never seeds it
     agent = subject.make(gym.wrappers.TimeLimit(env, probe.time_limit), seed, steps)
@@ -180,4 +180,4 @@ def _try(probe: Probe, subject: Subject, kind: str, seed: int, steps: int) -> st
     finally:
         if isinstance(agent, Agent):
             agent.close()
-    return complaint(probe, env, agent, invalid_actions)
+    return describe_failure(probe, env, agent, invalid_actions)

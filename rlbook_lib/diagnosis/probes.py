@@ -126,7 +126,7 @@ def _rescaled(action: Any) -> np.ndarray:
     return 2 * (np.ravel(action) - LOW) / (HIGH - LOW) - 1
 
 
-class ProbeWorld(gym.Env):
+class ProbeEnv(gym.Env):
     """A probe as a Gymnasium environment."""
 
     def __init__(
@@ -173,8 +173,8 @@ class ProbeWorld(gym.Env):
         return 2 * number - 1 if isinstance(self.action_space, Discrete) else number
 
 
-def complaint(
-    probe: Probe, env: ProbeWorld, agent: Any, out_of_bounds: list[Any]
+def describe_failure(
+    probe: Probe, env: ProbeEnv, agent: Any, out_of_bounds: list[Any]
 ) -> str | None:
     """Describe how the trained agent fails the probe, or return None if it passes."""
     observations = [env.show(state) for state in range(probe.states)]

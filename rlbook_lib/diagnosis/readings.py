@@ -11,7 +11,7 @@ MIN_SAMPLES = 10  # with fewer episodes or logged values than this, a series is 
 MAX_HORIZON = 1_000  # in steps, used when γ is 1 or unknown
 
 
-def unhealthy_readings(history: History, gamma: float | None = None) -> dict[str, str]:
+def history_warnings(history: History, gamma: float | None = None) -> dict[str, str]:
     """Map the name of each series that looks wrong to its symptom and a suggested fix."""
     found = {
         "return": _returns(history.returns),

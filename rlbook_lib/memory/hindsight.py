@@ -21,7 +21,7 @@ class GoalRules(Protocol):
 
     def reward(self, reached: np.ndarray, goal: np.ndarray, infos: Infos, /) -> np.ndarray: ...
     def ends(self, reached: np.ndarray, goal: np.ndarray, infos: Infos, /) -> np.ndarray: ...
-    def ends_whatever_the_goal(
+    def terminated_for_any_goal(
         self, reached: np.ndarray, terminated: np.ndarray, infos: Infos, /
     ) -> np.ndarray: ...
 
@@ -86,7 +86,7 @@ class HindsightBuffer(ReplayBuffer):
         inside = last.cumsum(axis=1) == last  # the rest may never have been written
         steps, goal, goals = slots[inside], goal[inside.nonzero()[0]], self._how.goals
         reached, infos = self._columns["next_observation"][steps], self._infos(steps)
-        anyway = goals.ends_whatever_the_goal(
+        anyway = goals.terminated_for_any_goal(
             reached, self._columns["terminated"][steps], infos
         )
         rewards, terminated = np.zeros(slots.shape), np.zeros(slots.shape, bool)

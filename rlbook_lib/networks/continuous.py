@@ -114,7 +114,7 @@ class EnsembleLinear(nn.Module):
         if member is not None:
             return torch.addmm(bias[member], x, weight[member])
         if weight.shape[2] == 1:  # for one output, this is faster than a matrix product
-            return (x * weight.mT).sum(dim=2, keepdim=True) + bias
+            return (x * weight.mT).sum(dim=2, keepdim=True).add_(bias)
         return torch.baddbmm(bias, x, weight)
 
     def extra_repr(self) -> str:

@@ -12,6 +12,7 @@ import rlbook_lib as rl
 from rlbook_lib.exercises import chapters as check_modules
 from rlbook_lib.exercises.catalogue import EXERCISES, PROJECTS
 from tests.environments import AGENTS
+from tools.docs_tables import PAGES
 from tools.outputs import code_cells
 from tools.project import ROOT, notebooks
 from tools.stamp import setup_source
@@ -101,8 +102,13 @@ def test_it_uses_public_names_only(name):
                 assert node.attr in rl.__all__
 
 
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_the_generated_pages_of_the_manual_are_up_to_date(path):
+    assert path.read_text("utf-8") == PAGES[path](), "run `make docs`"
+
+
 def test_the_manual_lists_every_setting_and_replaceable_equation():
-    pages = (ROOT / "docs" / f"{name}.md" for name in ("library", "settings", "tasks", "mbpa"))
+    pages = (ROOT / "docs" / f"{name}.md" for name in ("agents", "settings", "mbpa"))
     page = "".join(each.read_text("utf-8") for each in pages)
     for kind in [*AGENTS, rl.MbPA]:
         names = [*vars(kind.settings_class()), *(each.__name__ for each in kind.EQUATIONS)]

@@ -13,7 +13,7 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import rlbook_lib as rl
-from rlbook_lib._records import sole_writer
+from rlbook_lib._records import folder_lock
 from rlbook_lib.core import tensorboard
 from tests.commands.running import output_of, rlbook, started, wait_until
 from tests.environments import AGENTS, CONTINUOUS_AGENTS, QUICK, weights
@@ -129,7 +129,7 @@ def test_a_finished_run_is_left_alone_and_another_run_is_refused(tmp_path, capsy
     ]:
         assert rlbook(f"{A2C} {change} --out", tmp_path) == 2
         assert complaint in capsys.readouterr().err
-    with sole_writer(tmp_path):
+    with folder_lock(tmp_path):
         assert rlbook(f"{A2C} --steps 40 --out", tmp_path) == 2
     assert "Another rlbook command" in capsys.readouterr().err
     assert {path: path.read_bytes() for path in kept} == kept

@@ -224,7 +224,7 @@ class FB(FBTasks):
         if self._goals is None or not step.terminated.any():
             return step
         infos = infos or [{}] * len(step.action)
-        ended = self._goals.ends_whatever_the_goal(
+        ended = self._goals.terminated_for_any_goal(
             step.next_observation, step.terminated, infos
         )
         return step._replace(terminated=ended, truncated=step.truncated | step.terminated)

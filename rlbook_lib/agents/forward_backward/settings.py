@@ -12,7 +12,7 @@ class FBSettings(BufferSettings, EpsilonSettings):
     learning_rate: Positive = 5e-4
     batch_size: Count = 128
     train_freq: Count = 1
-    tau: Rate = 0.05
+    tau: Rate = 0.05  # the Polyak coefficient of the target networks
     exploration_final_eps: Probability = 1.0  # 1 collects data by a random walk
 
     z_dim: Count = 100  # the dimension of the task vectors, and of F's and B's outputs
