@@ -21,10 +21,11 @@ def test_everything_that_was_released_still_exists():
     assert current - released == set(), "run `python -m tests.public_names` to list these"
 
 
-def test_training_loads_nothing_for_display():
-    heavy = {"matplotlib", "IPython", "pygame", "scipy", "joblib"}
+def test_training_loads_nothing_for_display_or_compiling():
+    heavy = {"matplotlib", "IPython", "pygame", "scipy", "joblib", "torch._dynamo"}
     script = (
         "import sys, rlbook_lib as rl; rl.QLearning('rlbook/FourRooms-v0').learn(5);"
+        "rl.A2C('rlbook/FourRooms-v0').learn(10);"
         f"print(sorted({heavy} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

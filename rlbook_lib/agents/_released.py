@@ -11,6 +11,7 @@ from functools import wraps
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from rlbook_lib.agents.bayesian_dqn import BayesianDQN
 from rlbook_lib.agents.c51 import C51
@@ -41,11 +42,14 @@ def _adapt_update(update: Method) -> Method:
 
     @wraps(update)
     def adapted(self: Any, batch: Any) -> Any:
-        if not isinstance(batch, Windows):
-            self._inherited_metrics.update(metrics := update(self, batch))
-            return metrics
-        self.log_metrics(update(self, _from_windows(self, batch)))
-        return None
+        if isinstance(batch, Windows):
+            return self.log_metrics(update(self, _from_windows(self, batch)))
+        metrics = update(self, batch)
+        if getattr(self.update, "__func__", None) is not adapted:  # it has been overridden
+            self._inherited_metrics.update(
+                {k: v.detach() if isinstance(v, Tensor) else v for k, v in metrics.items()}
+            )
+        return metrics
 
     return adapted
 

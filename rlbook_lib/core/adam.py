@@ -17,10 +17,17 @@ from rlbook_lib.core.divergence import require_finite_gradients
 KERNELS = ("_fused_adam_", "_foreach_add_", "_amp_foreach_non_finite_check_and_unscale_")
 
 
+def _undecorated(method: Any) -> Any:
+    """PyTorch's decorator imports its whole compiler, which doubles the start-up time."""
+    return getattr(method, "__wrapped__", method)
+
+
 class Adam(torch.optim.Adam):
     """`step` raises `FloatingPointError`, and changes nothing, if a gradient is not finite."""
 
     _has_hooks = False
+    add_param_group = _undecorated(torch.optim.Adam.add_param_group)
+    state_dict = _undecorated(torch.optim.Adam.state_dict)
 
     def __init__(self, parameters: Iterable[Any], lr: float) -> None:
         fused = all(hasattr(torch, name) for name in KERNELS)
@@ -38,10 +45,11 @@ class Adam(torch.optim.Adam):
         fast = closure is None and not self._has_hooks
         for group in self.param_groups:
             if weights := [weight for weight in group["params"] if weight.grad is not None]:
-                states = [self.state.get(weight) for weight in weights]
                 usual = group["fused"] and not (group["amsgrad"] or group["weight_decay"])
-                fast = fast and usual and all(states)  # the first step makes the states
-                work.append((group, weights, states))
+                fast = (
+                    fast and usual and all(weight.dtype is torch.float32 for weight in weights)
+                )
+                work.append((group, weights))
                 gradients += [weight.grad for weight in weights]
         if not (fast and work and _kernels_work()):
             require_finite_gradients(gradients)
@@ -49,10 +57,16 @@ class Adam(torch.optim.Adam):
         with torch.set_grad_enabled(False):
             if not _all_finite(gradients):
                 require_finite_gradients(gradients)
-            for group, weights, states in work:
+            for group, weights in work:
+                states = [self.state[weight] or self._new_state(weight) for weight in weights]
                 _fused_step(group, weights, states)
 
     step.hooked = True  # type: ignore[attr-defined]  # or PyTorch adds its profiling wrapper
+
+    def _new_state(self, weight: Tensor) -> dict[str, Tensor]:
+        moments = {name: torch.zeros_like(weight) for name in ("exp_avg", "exp_avg_sq")}
+        self.state[weight] = {"step": weight.new_zeros(()), **moments}
+        return self.state[weight]
 
     def _standard_step(self, closure: Callable[[], Any] | None) -> Any:
         """PyTorch's own step, with the wrapper that runs hooks applied exactly once."""
@@ -72,7 +86,8 @@ class Adam(torch.optim.Adam):
         """The implementation is chosen by this PyTorch, and not by the one that saved."""
         here = {name: self.defaults[name] for name in ("fused", "foreach")}
         groups = [group | here for group in state_dict["param_groups"]]
-        super().load_state_dict(state_dict | {"param_groups": groups})
+        load = _undecorated(torch.optim.Adam.load_state_dict)
+        load(self, state_dict | {"param_groups": groups})
 
 
 def _all_finite(gradients: list[Tensor]) -> bool:

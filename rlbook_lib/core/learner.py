@@ -65,7 +65,14 @@ class Learner:
     EQUATIONS: ClassVar[Sequence[Equation]] = ()
     TRANSIENT: ClassVar[Sequence[str]] = (
         *("settings", "equations", "seed", "device", "network_factory", "_replacements"),
-        *("_rates", "_as_built", "_setting_names", "_optimized", "_switched", "_update_count"),
+        *(
+            "_rates",
+            "_as_built",
+            "_setting_names",
+            "_optimized",
+            "_switches_modes",
+            "_update_count",
+        ),
         *("_steps", "_verified", "_inherited_metrics"),
     )
 
@@ -73,7 +80,7 @@ class Learner:
     _setting_names: frozenset[str] = frozenset()
     _update_count: tuple[int, int]  # the step of the latest update, and how many came before it
     _verified = False
-    _switched: list[nn.Module] | None = None
+    _switches_modes: bool | None = None  # None until the networks have been looked at
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -154,10 +161,10 @@ class Learner:
 
     def train_step(self, batch: Any) -> None:
         """Call `update` with the networks in training mode, and log its metrics."""
-        if self._switched is None:
+        if self._switches_modes is None:
             self._prepare_to_train()
         self._inherited_metrics.clear()
-        with self.training_mode() if self._switched else nullcontext():
+        with self.training_mode() if self._switches_modes else nullcontext():
             metrics = self.update(batch)
         if not isinstance(
             metrics, Mapping
@@ -235,7 +242,7 @@ class Learner:
             warnings.warn(message, stacklevel=2)
         if isinstance(value, nn.Module) and self._setting_names:
             value.eval()
-            self._switched, self._verified = None, False
+            self._switches_modes, self._verified = None, False
         super().__setattr__(name, value)
 
     def _configure(
@@ -275,7 +282,7 @@ class Learner:
     def _networks(self) -> list[nn.Module]:
         found: list[Any] = []
         for value in vars(self).values():
-            is_list = type(value) in (list, tuple) and value is not self._switched
+            is_list = type(value) in (list, tuple)
             found += value if is_list and value and isinstance(value[0], nn.Module) else [value]
         return [each for each in found if isinstance(each, nn.Module)]
 
@@ -307,7 +314,8 @@ class Learner:
     def _prepare_to_train(self) -> None:
         self._verified = False
         self._follow_learning_rate()
-        self._switched = [each.eval() for each in self._networks() if _depends_on_mode(each)]
+        dependent = [each.eval() for each in self._networks() if _depends_on_mode(each)]
+        self._switches_modes = bool(dependent)
 
     def _follow_learning_rate(self) -> None:
         self._rates.follow(self._optimizers(), self.learning_rate, self.settings.learning_rate)
@@ -315,15 +323,17 @@ class Learner:
     def _count_update(self) -> None:
         self._steps += 1
 
+    @classmethod
+    def _transient(cls) -> set[str]:
+        return {name for kind in cls.__mro__ for name in vars(kind).get("TRANSIENT", ())}
+
     def _parts(self) -> dict[str, Any]:
         """The attributes that a checkpoint holds.
 
-        A number that still has the value that `build` gave it is left out, so that it follows
-        any hyperparameter that is overridden on loading.
+        A number that still has the value that `build` gave it is held apart, as "as_built", so
+        that it can follow a hyperparameter that is overridden on loading.
         """
-        transient = {
-            name for kind in type(self).__mro__ for name in vars(kind).get("TRANSIENT", ())
-        }
+        transient = self._transient()
         return {
             name: value
             for name, value in vars(self).items()
@@ -343,6 +353,7 @@ class Learner:
             "learning_rates": None,
             "rates_set_outside": self._rates.set_outside,
             "steps": self.steps,
+            "as_built": {k: v for k, v in self._as_built.items() if k not in self._transient()},
             **save_attributes(self, parts),
         }
 
@@ -359,6 +370,9 @@ class Learner:
 
     def _load_parts(self, parts: Mapping[str, Any], content: dict[str, Any]) -> None:
         self._follow_learning_rate()
+        if asdict(self.settings) == content["settings"]:
+            self._as_built |= content["as_built"]
+            vars(self).update(content["as_built"])
         load_attributes(self, parts, content)
         same_rate = self.settings.learning_rate == content["settings"].get("learning_rate")
         if not (content["rates_set_outside"] and same_rate):

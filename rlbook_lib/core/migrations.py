@@ -34,6 +34,7 @@ def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
     return content | {
         "objects": [name for name, part in state.items() if isinstance(part, dict)],
         "unsaved": [],
+        "as_built": {},
         "network": False,
         "learning_rates": None,
         "rates_set_outside": False,

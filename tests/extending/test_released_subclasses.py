@@ -1,5 +1,7 @@
 """Calls and overrides in the style of version 0.1, which its chapters printed."""
 
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -73,3 +75,13 @@ def test_sacs_methods_can_be_called_and_overridden_without_noise():
     first, again = (agent.sample(torch.ones(2, 3), np.random.default_rng(0)) for _ in range(2))
     assert torch.equal(first[0], again[0])
     assert agent.beta == pytest.approx(agent.log_beta.exp().item())
+
+
+@pytest.mark.parametrize("kind", AGENTS)
+def test_a_trained_agent_can_be_deep_copied(kind):
+    agent = quick(kind, ROOMS)
+    agent.learn(30)
+    twin = copy.deepcopy(agent)
+    assert twin.value(3) == agent.value(3)
+    twin.learn(10)
+    assert twin.steps > agent.steps

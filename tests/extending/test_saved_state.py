@@ -74,6 +74,15 @@ def test_a_number_copied_from_a_setting_follows_an_override(tmp_path):
     assert round_trip(Hoarder("CartPole-v1"), tmp_path, scale=3).scale == 3
 
 
+def test_a_number_that_build_would_not_repeat_comes_back(tmp_path):
+    class Unseeded(Hoarder):
+        def build(self):
+            self.offset = np.random.default_rng().random()
+
+    agent = Unseeded("CartPole-v1")
+    assert round_trip(round_trip(agent, tmp_path), tmp_path).offset == agent.offset
+
+
 def test_what_cannot_be_saved_gets_a_warning_on_saving_and_on_loading(tmp_path):
     agent = Hoarder("CartPole-v1")
     agent.dice = random.Random(0)

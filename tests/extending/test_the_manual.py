@@ -124,6 +124,8 @@ def test_a_deep_agent_from_the_base_class_learns():
     agent.learn(400)
     q = agent.network(torch.ones(1, 1))[0]
     assert q.tolist() == pytest.approx([0, 1], abs=0.1)
+    verdicts = [each.verdict for each in rl.diagnose(kind, quiet=True, steps=1_200).findings]
+    assert verdicts == ["skipped"] * 4 + ["passed"] * 2  # it has no values to probe
     with pytest.raises(NotImplementedError, match="state_values"):
         agent.value(0)
 
