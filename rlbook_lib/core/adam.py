@@ -14,7 +14,10 @@ from torch import Tensor
 
 from rlbook_lib.core.divergence import require_finite_gradients
 
-KERNELS = ("_fused_adam_", "_foreach_add_", "_amp_foreach_non_finite_check_and_unscale_")
+KERNELS = (
+    *("_fused_adam_", "_amp_foreach_non_finite_check_and_unscale_"),
+    *("_foreach_add_", "_foreach_norm", "_foreach_mul_"),
+)
 
 
 def _undecorated(method: Any) -> Any:
@@ -39,6 +42,19 @@ class Adam(torch.optim.Adam):
         for group in self.param_groups:
             for weight in group["params"]:
                 weight.grad = None
+
+    def clip_grad_norm(self, max_norm: float | None) -> None:
+        """Apply `clip_grad_norm_` to each parameter group, unless `max_norm` is None."""
+        if max_norm is None:
+            return
+        for group in self.param_groups:
+            gradients = [each.grad for each in group["params"] if each.grad is not None]
+            if not (gradients and group["fused"]):
+                torch.nn.utils.clip_grad_norm_(group["params"], max_norm, foreach=False)
+                continue
+            norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
+            if norm.item() + 1e-5 > max_norm:
+                torch._foreach_mul_(gradients, (max_norm / (norm + 1e-6)).clamp(max=1))
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         work, gradients = [], []

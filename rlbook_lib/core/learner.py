@@ -65,15 +65,8 @@ class Learner:
     EQUATIONS: ClassVar[Sequence[Equation]] = ()
     TRANSIENT: ClassVar[Sequence[str]] = (
         *("settings", "equations", "seed", "device", "network_factory", "_replacements"),
-        *(
-            "_rates",
-            "_as_built",
-            "_setting_names",
-            "_optimized",
-            "_switches_modes",
-            "_update_count",
-        ),
-        *("_steps", "_verified", "_inherited_metrics"),
+        *("_rates", "_as_built", "_setting_names", "_optimized", "_switches_modes"),
+        *("_update_count", "_steps", "_verified", "_inherited_metrics"),
     )
 
     settings: Any

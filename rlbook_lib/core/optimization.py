@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.linalg import vector_norm
 
 from rlbook_lib.core.adam import Adam
 from rlbook_lib.core.divergence import require_finite_gradients, require_finite_loss
 from rlbook_lib.equations import flat_gradient, polyak_update
+from rlbook_lib.networks.custom import USAGE
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -30,23 +30,14 @@ def gradient_step(
     groups = [[p for p in g["params"] if p.requires_grad] for g in optimizer.param_groups]
     optimizer.zero_grad()
     loss.backward(inputs=[parameter for group in groups for parameter in group])
-    if max_grad_norm is not None:
-        for group in groups:
-            clip_gradients([p.grad for p in group if p.grad is not None], max_grad_norm)
-    if not isinstance(optimizer, Adam):  # our Adam makes this check itself
+    if isinstance(optimizer, Adam):  # it clips faster, and checks the gradients as it steps
+        optimizer.clip_grad_norm(max_grad_norm)
+    else:
         require_finite_gradients([p.grad for g in groups for p in g if p.grad is not None])
+        if max_grad_norm is not None:
+            for group in groups:
+                nn.utils.clip_grad_norm_(group, max_grad_norm)
     optimizer.step()
-
-
-def clip_gradients(gradients: Sequence[Tensor], max_norm: float) -> None:
-    """Scale them in place to a total norm of at most `max_norm`, as `clip_grad_norm_` does."""
-    if not gradients:
-        return
-    norm = vector_norm(torch.stack([vector_norm(each) for each in gradients]))
-    if norm.item() + 1e-5 > max_norm:
-        scale = (max_norm / (norm + 1e-6)).clamp(max=1)
-        for gradient in gradients:
-            gradient.mul_(scale)
 
 
 def frozen_copy(network: Network) -> Network:
@@ -64,8 +55,14 @@ def update_target(
 
     Buffers, such as the running statistics of batch normalisation, move with the weights.
     """
+    olds, news = _tensors(target), _tensors(online)
+    if [each.shape for each in olds] != [each.shape for each in news]:
+        raise ValueError(
+            "The target network no longer has the same layers as the online network, so one "
+            f"was replaced. Give your network to the agent's constructor instead: {USAGE}."
+        )
     with torch.set_grad_enabled(False):
-        for old, new in zip(_tensors(target), _tensors(online), strict=True):
+        for old, new in zip(olds, news, strict=True):
             old.copy_(rule(old, new, tau) if old.is_floating_point() else new)
 
 

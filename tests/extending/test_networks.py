@@ -1,7 +1,5 @@
 """`network=`, and networks that are assigned to an agent."""
 
-import copy
-
 import numpy as np
 import pytest
 import torch
@@ -104,9 +102,11 @@ def test_mbpa_points_to_its_embedding():
 def test_an_assigned_network_is_refused_until_an_optimiser_holds_it():
     agent = quick(rl.DQN, "CartPole-v1")
     agent.network = mine = Regularized((4,), 2)
+    with pytest.raises(ValueError, match=r"no longer has the same layers.*network="):
+        agent.learn(30)
+    agent.target_network = rl.frozen_copy(mine)
     with pytest.raises(ValueError, match=r"DQN\.network .* never be trained.*network="):
         agent.learn(30)
-    agent.target_network = copy.deepcopy(mine)
     agent.optimizer, before = torch.optim.SGD(mine.parameters(), 0.1), weights(mine)
     agent.learn(30)
     assert not torch.equal(weights(mine), before)
