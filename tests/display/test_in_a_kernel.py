@@ -2,7 +2,7 @@
 
 from nbformat.v4 import new_code_cell, new_notebook
 
-from tools.outputs import execute
+from tools.execution import execute
 
 CELLS = [
     "import rlbook_lib as rl\nagent = rl.QLearning('rlbook/FourRooms-v0')\n"
