@@ -59,6 +59,7 @@ class DQN(Agent):
         self.target_network = frozen_copy(self.network)
         self.optimizer = self.make_optimizer(self.network.parameters())
         self.replay = self.make_replay_buffer()
+        # A loss given in equations= must be the one that is in use.
         unused = "squared_loss" if self.settings.loss == "huber" else "huber_loss"
         self.refuse_unused(unused, "loss")
 
