@@ -159,9 +159,8 @@ class Learner:
         self._inherited_metrics.clear()
         with self.training_mode() if self._switches_modes else nullcontext():
             metrics = self.update(batch)
-        if not isinstance(
-            metrics, Mapping
-        ):  # an override may drop what super().update returned
+        # An override may have dropped what super().update returned.
+        if not isinstance(metrics, Mapping):
             metrics = self._inherited_metrics or metrics
         self._count_update()
         self.log_metrics(metrics)
