@@ -13,6 +13,7 @@ from rlbook_lib.adapters.model import tabular_model
 from rlbook_lib.agents import _released
 from rlbook_lib.agents.a2c import A2C
 from rlbook_lib.agents.bayesian_dqn import BayesianDQN
+from rlbook_lib.agents.bootstrapped_dqn import BootstrappedDQN
 from rlbook_lib.agents.c51 import C51
 from rlbook_lib.agents.ddpg import DDPG
 from rlbook_lib.agents.double_dqn import DoubleDQN
@@ -92,6 +93,7 @@ __all__ = [
     "TRPO",
     "Agent",
     "BayesianDQN",
+    "BootstrappedDQN",
     "Callback",
     "Diagram",
     "DoubleDQN",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -38,24 +38,36 @@ class ICNNSettings(NoiseSettings):
     batch_size: Count = 256
     tau: Rate = 0.01
     barrier: NonNegative = 0.0  # the weight of the entropy barrier in Q, in scaled rewards
-    # The steps of projected gradient ascent. With many action coordinates, raise this and
-    # `solver_decay`.
+    # Projected "gradient" ascent, or the "bundle" entropy method, which needs a `barrier`.
+    solver: Literal["gradient", "bundle"] = "gradient"
+    # The solver's steps, each with one gradient of the critic. With many action coordinates,
+    # raise this, and `solver_decay` for gradient ascent.
     solver_steps: Count = 12
-    solver_step_size: Positive = 0.6  # the first step's size, times √D for D coordinates
+    solver_step_size: Positive = 0.6  # ascent's first step size, times √D for D coordinates
     solver_decay: Rate = 0.75  # the size of each step, as a fraction of the one before
+    newton_steps: Count = 3  # those of the bundle entropy method, after each new plane
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.solver == "bundle" and not self.barrier:
+            raise ValueError(
+                "The bundle entropy method needs the entropy barrier. Set barrier above 0, "
+                "or use solver='gradient'."
+            )
 
 
 class ICNN(Agent):
     """Q-learning with an input-convex network (Amos et al., 2017), for a bounded `Box`.
 
-    Its `critic` is concave in the action, so projected gradient ascent can search for the
-    greedy action, and no actor is needed. Inside the agent, every action is in [−1, 1].
+    Its `critic` is concave in the action, so a solver can search for the greedy action, and no
+    actor is needed. Inside the agent, every action is in [−1, 1].
     """
 
     settings_class = ICNNSettings
     ACTIONS = "continuous"
     EQUATIONS = (
         equations.projected_step,
+        equations.bundle_newton_step,
         equations.ornstein_uhlenbeck,
         equations.td_target,
         equations.squared_loss,
@@ -81,6 +93,8 @@ class ICNN(Agent):
         )
         self.replay = self.make_replay_buffer()
         self.noise = np.zeros((settings.n_envs, *self.action_space.shape))
+        is_bundle = settings.solver == "bundle"
+        self.refuse_unused("projected_step" if is_bundle else "bundle_newton_step", "solver")
 
     def policy(self, observations: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
         if rng is not None and self.steps < self.settings.learning_starts:
@@ -136,8 +150,11 @@ class ICNN(Agent):
 
     def best_action(self, obs: Tensor) -> Tensor:
         """The best of the solver's iterates, which need not be the last, as steps overshoot."""
-        path, values = self.climb(obs)
+        path, values = self.solve(obs)
         return path[values.argmax(dim=0), torch.arange(len(obs))]
+
+    def solve(self, obs: Tensor) -> tuple[Tensor, Tensor]:
+        return self.bundle_entropy(obs) if self.settings.solver == "bundle" else self.climb(obs)
 
     @torch.inference_mode(False)  # it needs gradients, whatever the caller has switched off
     @torch.no_grad()
@@ -157,9 +174,36 @@ class ICNN(Agent):
             size *= settings.solver_decay
         return torch.stack(path), torch.stack([*values, q(path[-1])])
 
+    @torch.inference_mode(False)
+    @torch.no_grad()
+    def bundle_entropy(self, obs: Tensor) -> tuple[Tensor, Tensor]:
+        """The bundle entropy method from a = 0: its (steps + 1, B, D) iterates, and their Q."""
+        settings, beta = self.settings, self.settings.barrier
+        network = self.critic.given(obs, with_bonus=False)  # −f, without the barrier
+        path = [torch.zeros(len(obs), *self.action_space.shape, device=self.device)]
+        values, slopes, offsets = [], [], []
+        weights = path[0].new_ones(len(obs), 1).double()  # the first plane has all the weight
+        for _ in range(settings.solver_steps):
+            with torch.enable_grad():
+                action = path[-1].detach().requires_grad_()
+                values.append(network(action))
+                (slope,) = torch.autograd.grad(values[-1].sum(), action)
+            slopes.append(slope.double())  # nearly parallel planes need double precision
+            offsets.append((values[-1] - (slope * action).sum(dim=1)).double())
+            planes = torch.stack(slopes, dim=1), torch.stack(offsets, dim=1)
+            if len(slopes) > 1:
+                weights = torch.nn.functional.pad(weights, (0, 1))  # the new plane starts at 0
+                for _ in range(settings.newton_steps):
+                    weights = self.equations.bundle_newton_step(*planes, weights, beta)
+            best, _ = equations.bundle_dual(*planes, weights[:, None], beta)
+            path.append(best[:, 0].float())
+        actions = torch.stack(path)
+        barrier = beta * equations.entropy_barrier(actions)
+        return actions, torch.stack([*values, network(path[-1])]) + barrier
+
     def solver_path(self, observation: Any) -> np.ndarray:
         """The actions that the solver tries here, in order, in the environment's own space."""
-        path, _ = self.climb(self.to_inputs(self.from_env([observation])))
+        path, _ = self.solve(self.to_inputs(self.from_env([observation])))
         return np.array([self._source.actions(each) for each in path[:, 0].numpy(force=True)])
 
     def state_values(self, observations: np.ndarray) -> np.ndarray:

@@ -22,8 +22,8 @@ FIXED_SETTINGS = {
     *("normalize_observations", "reward_scale", "n_atoms", "v_min", "v_max"),
     *("n_envs", "buffer_size", "hindsight", "features", "tasks"),
     *("z_dim", "backward_hidden", "normalize_backward", "normalize_goals"),
-    *("rbf_grid", "forward_input"),
-    *("gpi_size", "barrier", "prior_std", "memory_size"),
+    *("rbf_grid", "forward_input", "forward_input_scale"),
+    *("gpi_size", "barrier", "prior_std", "memory_size", "ensemble_size", "prior_scale"),
 }
 
 

@@ -4,6 +4,7 @@ import gymnasium as gym
 
 _ENVIRONMENTS = {  # id: (entry point, time limit in steps)
     "rlbook/FourRooms-v0": ("gridworld:GridWorld", 50),
+    "rlbook/TwoRooms-v0": ("gridworld:TwoRooms", 50),
     "rlbook/DeepSea-v0": ("deep_sea:DeepSea", None),
     "rlbook/BitFlip-v0": ("bit_flip:BitFlip", None),
     "rlbook/ContinuousMaze-v0": ("continuous_maze:ContinuousMaze", 30),

@@ -25,6 +25,12 @@ FOUR_ROOMS = """
 #....#...G#
 ###########
 """
+TWO_ROOMS = """
+...#...
+.......
+...#...
+...#..G
+"""
 MOVES = ((0, 0), (-1, 0), (0, 1), (1, 0), (0, -1))  # stay, up, right, down, left
 
 
@@ -135,6 +141,13 @@ class GridWorld(gym.Env):
         centre_y, centre_x = (np.array(self.cells[self.state]) + 0.5) * side
         image[np.hypot(y - centre_y, x - centre_x) < 0.36 * side] = (0, 114, 178)
         return image
+
+
+class TwoRooms(GridWorld):
+    """A `GridWorld` of 25 cells: two rooms, joined by a doorway."""
+
+    def __init__(self, layout: str = TWO_ROOMS, **options: Any) -> None:
+        super().__init__(layout, **options)
 
 
 def _parse(layout: str) -> np.ndarray:

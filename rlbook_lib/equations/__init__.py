@@ -53,13 +53,19 @@ from rlbook_lib.equations.forward_backward import (
     boltzmann_policy,
     bounded_task,
     fb_loss,
+    fb_value_loss,
     orthonormality_loss,
     task_vector,
     to_sphere,
 )
 from rlbook_lib.equations.hindsight import hindsight_step
-from rlbook_lib.equations.input_convex import entropy_barrier, projected_step
-from rlbook_lib.equations.losses import huber_loss, l2_penalty, squared_loss
+from rlbook_lib.equations.input_convex import (
+    bundle_dual,
+    bundle_newton_step,
+    entropy_barrier,
+    projected_step,
+)
+from rlbook_lib.equations.losses import bootstrap_loss, huber_loss, l2_penalty, squared_loss
 from rlbook_lib.equations.maximum_entropy import (
     soft_greedy_policy,
     soft_policy_evaluation,
@@ -94,7 +100,7 @@ from rlbook_lib.equations.trust_region import (
     line_search,
     trust_region_step,
 )
-from rlbook_lib.equations.variational import elbo_loss, local_sample, weight_kl
+from rlbook_lib.equations.variational import elbo_loss, ewc_penalty, local_sample, weight_kl
 
 __all__ = [
     "action_values",
@@ -102,7 +108,10 @@ __all__ = [
     "bellman_expectation",
     "bellman_optimality",
     "boltzmann_policy",
+    "bootstrap_loss",
     "bounded_task",
+    "bundle_dual",
+    "bundle_newton_step",
     "categorical_entropy",
     "categorical_kl",
     "categorical_log_prob",
@@ -116,8 +125,10 @@ __all__ = [
     "entropy_barrier",
     "epsilon_greedy",
     "epsilon_greedy_policy",
+    "ewc_penalty",
     "explained_variance",
     "fb_loss",
+    "fb_value_loss",
     "fisher_vector_product",
     "flat_gradient",
     "gae",

@@ -33,6 +33,17 @@ def orthonormality_loss(B_s: Tensor, B_x: Tensor) -> Tensor:
     return 0.25 * (B_s @ B_x.T).square().mean() - 0.5 * B_s.square().sum(dim=1).mean()
 
 
+def fb_value_loss(F: Tensor, B_s: Tensor, next_F: Tensor, z: Tensor) -> Tensor:
+    """The TD loss of the action values F · z, for the reward B(s) · z that z stands for.
+
+    L = ½ mean_i (F_i · z_i − B(s_i) · z_i − γ F̄_i · z_i)². Every argument is (n, N), and
+    `next_F` is γ (1 − d) F̄. Only F receives a gradient.
+    """
+    require_same_shape(F=F, B_s=B_s, next_F=next_F, z=z)
+    error = ((F - (B_s + next_F).detach()) * z.detach()).sum(dim=1)
+    return 0.5 * error.square().mean()
+
+
 def boltzmann_policy(q: Tensor, temperature: float) -> Tensor:
     """The Boltzmann (softmax) policy with temperature β: π(a) ∝ exp(Q(a) / β).
 

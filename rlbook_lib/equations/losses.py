@@ -27,3 +27,13 @@ def huber_loss(prediction: Tensor, target: Tensor) -> Tensor:
 def l2_penalty(parameters: Iterable[Tensor], coefficient: float) -> Tensor:
     """The L2 regularisation term ½ c ‖φ‖², over both the weights and the biases."""
     return 0.5 * coefficient * torch.stack([each.square().sum() for each in parameters]).sum()
+
+
+def bootstrap_loss(q: Tensor, y: Tensor, mask: Tensor) -> Tensor:
+    """The loss of a bootstrapped ensemble: L = mean_ki m_ki ½ (y_ki − Q_ki)².
+
+    All are (K, B), for K members. The boolean `mask` says which members train on each
+    transition. No gradient flows through the targets y.
+    """
+    require_same_shape(q=q, y=y, mask=mask)
+    return 0.5 * (mask * (y.detach() - q).square()).mean()

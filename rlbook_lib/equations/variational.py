@@ -39,3 +39,12 @@ def elbo_loss(q: Tensor, y: Tensor, kl: Tensor, noise_std: float, n: int) -> Ten
     """
     require_same_shape(q=q, y=y)
     return (y.detach() - q).square().mean() / (2 * noise_std**2) + kl / n
+
+
+def ewc_penalty(weights: Tensor, old_weights: Tensor, fisher: Tensor) -> Tensor:
+    """Elastic weight consolidation (Kirkpatrick et al., 2017): ½ Σ_i F_i (θ_i − θ̄_i)².
+
+    θ̄ are the weights after the old task, and F is the diagonal of its Fisher information.
+    """
+    require_same_shape(weights=weights, old_weights=old_weights, fisher=fisher)
+    return 0.5 * (fisher.detach() * (weights - old_weights.detach()).square()).sum()

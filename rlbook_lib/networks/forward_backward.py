@@ -54,12 +54,14 @@ class Forward(nn.Module):
         n_actions: int,
         z_dim: int,
         make: MakeNetwork | None = None,
+        input_scale: float = 1.0,
     ) -> None:
         super().__init__()
+        self.input_scale = input_scale
         self.front, self.layers = joint_network(shape, z_dim, hidden, n_actions * z_dim, make)
 
     def forward(self, obs: Tensor, z: Tensor) -> Tensor:
-        joined = torch.cat([self.front(obs), bounded_task(z)], dim=1)
+        joined = torch.cat([self.input_scale * self.front(obs), bounded_task(z)], dim=1)
         return self.layers(joined).unflatten(1, (-1, z.shape[1]))
 
 

@@ -51,7 +51,7 @@ class ConcaveCritic(nn.Module):
             for u, z, outputs in zip(u_sizes, [0, *hidden], [*hidden, 1], strict=True)
         )
 
-    def given(self, obs: Tensor) -> Callable[[Tensor], Tensor]:
+    def given(self, obs: Tensor, with_bonus: bool = True) -> Callable[[Tensor], Tensor]:
         """Q as a function of the (B, D) actions. The state's part is computed only once."""
         u = [self.front(obs)]
         for layer in self.state_path:
@@ -63,7 +63,7 @@ class ConcaveCritic(nn.Module):
             for layer in layers[:-1]:
                 z = nn.functional.leaky_relu(layer(z, action))
             value = -layers[-1](z, action).squeeze(1)
-            return value if self._bonus is None else value + self._bonus(action)
+            return value + self._bonus(action) if self._bonus and with_bonus else value
 
         return q
 

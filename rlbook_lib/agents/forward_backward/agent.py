@@ -54,6 +54,7 @@ class FB(FBTasks):
     EQUATIONS = (
         equations.fb_loss,
         equations.orthonormality_loss,
+        equations.fb_value_loss,
         equations.boltzmann_policy,
         equations.task_vector,
         equations.gpi_values,
@@ -73,7 +74,8 @@ class FB(FBTasks):
         self.normalizer = None  # each view has its own
 
         n_actions = int(self.action_space.n)
-        self.F = Forward(self._state.shape, settings.hidden, n_actions, settings.z_dim, make)
+        sizes = self._state.shape, settings.hidden, n_actions, settings.z_dim
+        self.F = Forward(*sizes, make, settings.forward_input_scale)
         self.B = Backward(
             self._goal.shape,
             settings.backward_hidden,
@@ -85,6 +87,8 @@ class FB(FBTasks):
         self.target_F, self.target_B = frozen_copy(self.F), frozen_copy(self.B)
         self.optimizer = self.make_optimizer([*self.F.parameters(), *self.B.parameters()])
         self.replay = make_replay_buffer(self, goals_only=True)
+        if not settings.value_coef:
+            self.refuse_unused("fb_value_loss", "value_coef")
 
         self._summary = DataSummary(self._summarize_data)
         self._episode_z = torch.zeros(settings.n_envs, settings.z_dim, device=self.device)
@@ -119,9 +123,14 @@ class FB(FBTasks):
         all_F = self.F(batch.obs, z)  # (n, A, N), for n transitions and A actions
         F = all_F[torch.arange(len(z)), batch.action]  # (n, N)
         B_s, B_x = self.B(batch.goal), self.B(x)
-        loss = self.equations.fb_loss(F, B_s, B_x, self.next_F(batch, z), self.target_B(x))
+        next_F = self.next_F(batch, z)
+        loss = self.equations.fb_loss(F, B_s, B_x, next_F, self.target_B(x))
         ortho_loss = self.equations.orthonormality_loss(B_s, B_x)
-        self.gradient_step(self.optimizer, loss + settings.ortho_coef * ortho_loss)
+        total = loss + settings.ortho_coef * ortho_loss
+        if settings.value_coef:
+            value_loss = self.equations.fb_value_loss(F, B_s, next_F, z)
+            total = total + settings.value_coef * value_loss
+        self.gradient_step(self.optimizer, total)
 
         update_target(self.target_F, self.F, settings.tau, self.equations.polyak_update)
         update_target(self.target_B, self.B, settings.tau, self.equations.polyak_update)
@@ -149,8 +158,17 @@ class FB(FBTasks):
         else:
             goals = self._goal.part(self.replay.draw_observations(count, self.rng))
         is_goal = self.to_tensor(self.rng.random((count, 1)) < self.settings.goal_share)
-        from_goals = to_sphere(self.B(self._goal.encode(goals)))
-        return torch.where(is_goal, from_goals, self._random_tasks(count, self.rng))
+        from_goals = self.B(self._goal.encode(goals))
+        if self.settings.goals_per_task > 1:
+            from_goals = self._mix(from_goals)
+        return torch.where(is_goal, to_sphere(from_goals), self._random_tasks(count, self.rng))
+
+    def _mix(self, embeddings: Tensor) -> Tensor:
+        """The vectors Σ r B of tasks that give random rewards in a few random states."""
+        count, size = len(embeddings), self.settings.goals_per_task
+        others = self.replay.draw_observations(count * (size - 1), self.rng)
+        B = torch.cat([embeddings, self.B(self._goal(others))]).unflatten(0, (size, count))
+        return (self.normal_noise((size, count, 1)) * B).sum(dim=0)
 
     def _random_tasks(self, count: int, rng: np.random.Generator) -> Tensor:
         direction = to_sphere(self.to_tensor(rng.standard_normal((count, self.settings.z_dim))))

@@ -19,9 +19,12 @@ class FBSettings(BufferSettings, EpsilonSettings):
     # The temperature of the policy in the backup, in the units of `q_mean`; 0 is greedy.
     temperature: NonNegative = 200.0
     ortho_coef: NonNegative = 1.0  # the weight of the orthonormality loss
+    value_coef: NonNegative = 0.0  # the weight of the TD loss on the action values F · z
     # The fraction of training tasks that are B of a stored state or, with `hindsight`, of the
     # transition's goal. The rest have a random direction.
     goal_share: Probability = 0.5
+    # Above 1, each such task is a sum of this many goals with standard normal rewards.
+    goals_per_task: Count = 1
     # The length of a random task: √`z_dim` times 1 ("fixed"), a "uniform" draw, or a
     # half-"cauchy" draw of scale 0.5.
     z_radius: Literal["fixed", "uniform", "cauchy"] = "fixed"
@@ -35,6 +38,7 @@ class FBSettings(BufferSettings, EpsilonSettings):
     # The points on each axis of a grid of radial basis functions, through which both F and B
     # see a bounded `Box`.
     rbf_grid: Count | None = None
+    forward_input_scale: Positive = 1.0  # multiplies F's state input, which z can drown out
     # In a goal environment, F sees "all" keys but the desired goal, or only "observation".
     forward_input: Literal["all", "observation"] = "all"
 
