@@ -1,12 +1,14 @@
-"""How well the tuned agents reach goals that they were not trained for.
+"""How well the tuned agents solve goals and rewards that they were not trained for.
 
-    python benchmarks/goals.py rooms other-maze continuous bits fetch
+    python benchmarks/goals.py two-rooms pillars corridors rooms-mixed
+    python benchmarks/goals.py rooms other-maze continuous continuous-long bits fetch
 
 `fetch` needs the `robotics` extra. Seeds 100 to 299 are kept for tuning, so report on others.
 """
 
 import argparse
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -19,6 +21,7 @@ import rlbook_lib as rl
 from rlbook_lib import equations as eq
 
 ROOMS, MAZE = "rlbook/FourRooms-v0", "rlbook/ContinuousMaze-v0"
+TWO_ROOMS = "rlbook/TwoRooms-v0"
 BITS, FETCH = "rlbook/BitFlip-v0", "rlbook/FetchReachDiscrete-v0"
 OTHER_MAZE = """
 ###########
@@ -33,6 +36,21 @@ OTHER_MAZE = """
 #.....#...#
 ###########
 """
+PILLARS = ".....# .###.. ...... .#..#. .#...G"
+CORRIDORS = "..#.... ..#.##. ....#.. .##...G .#....#"
+# Changes to the two rooms' hyperparameters, for mixed rewards in the four rooms.
+LARGER = {
+    "total_steps": 240_000,
+    "buffer_size": 240_000,
+    "learning_rate": 0.005,
+    "hidden": (512,),
+    "z_dim": 72,
+    "temperature": 20,
+    "value_coef": 0.3,
+    "ortho_coef": 5,
+    "goal_share": 1,
+    "forward_input_scale": 6,
+}
 Figures = dict[str, float]
 
 
@@ -58,6 +76,32 @@ def grid(seed: int, **layout: str) -> Figures:
     env = gym.make(ROOMS, None, None, **layout)
     agent = rl.FB(env, seed, **vars(rl.FB.tuned(ROOMS).settings))
     return {**trained(agent), "exact score": exact_score(agent, env)}
+
+
+def mixed_scores(agent: rl.FB, env: gym.Env) -> Figures:
+    """That fraction over 100 tasks, with the rewards 1, 0.6, 0.3, −1 and −1 in five cells."""
+    P, _ = rl.tabular_model(env)
+    gamma, states, rng = agent.settings.gamma, range(len(P)), np.random.default_rng(0)
+    shares = defaultdict(list)
+    for _ in range(100):
+        reward = rng.permutation([1, 0.6, 0.3, -1, -1] + [0] * (len(P) - 5))
+        r, z = np.tile(reward[:, None], 5), agent.task_from_rewards(states, reward)
+        walk = eq.policy_evaluation(P, r, np.full(r.shape, 0.2), gamma)
+        optimal = eq.value_iteration(P, r, gamma, 1e-4)
+        estimates = {
+            "one exact step": eq.action_values(P, r, walk, gamma),
+            "FB": agent.q_values(states, task=z),
+            "FB with GPI": agent.q_values(states, task=z, gpi=True),
+        }
+        for name, q in estimates.items():
+            earned = eq.policy_evaluation(P, r, np.eye(5)[q.argmax(axis=1)], gamma)
+            shares[name].append(earned.mean() / optimal.mean())
+    return {name: float(np.mean(each)) for name, each in shares.items()}
+
+
+def mixed(seed: int, env: gym.Env, **changes: Any) -> Figures:
+    agent = rl.FB(env, seed, **vars(rl.FB.tuned(TWO_ROOMS).settings) | changes)
+    return trained(agent) | mixed_scores(agent, env)
 
 
 def continuous(seed: int) -> Figures:
@@ -115,6 +159,10 @@ def fetch(seed: int) -> Figures:
 
 
 TASKS: dict[str, Callable[[int], Figures]] = {
+    "two-rooms": lambda seed: mixed(seed, gym.make(TWO_ROOMS)),
+    "pillars": lambda seed: mixed(seed, gym.make(TWO_ROOMS, layout=PILLARS)),
+    "corridors": lambda seed: mixed(seed, gym.make(TWO_ROOMS, layout=CORRIDORS)),
+    "rooms-mixed": lambda seed: mixed(seed, gym.make(ROOMS), **LARGER),
     "rooms": grid,
     "other-maze": partial(grid, layout=OTHER_MAZE),
     "continuous": continuous,
@@ -136,7 +184,7 @@ def main() -> None:
     for task in options.tasks:
         runs = [next(results) for _ in seeds]
         for name in runs[0]:
-            print(f"{task:12}{name:24}", *(f"{run[name]:8.3f}" for run in runs), flush=True)
+            print(f"{task:16}{name:24}", *(f"{run[name]:8.3f}" for run in runs), flush=True)
 
 
 if __name__ == "__main__":

@@ -9,10 +9,13 @@ import rlbook_lib as rl
 from rlbook_lib.core import registry
 
 VALUE_AGENTS = [rl.QLearning, rl.SARSA, rl.DQN, rl.DoubleDQN, rl.C51, rl.BayesianDQN]
+ENSEMBLE_AGENTS = [rl.BootstrappedDQN]  # value-based too, but with no ε
 POLICY_AGENTS = [rl.REINFORCE, rl.A2C, rl.TRPO, rl.PPO]
 CONTINUOUS_AGENTS = [rl.DDPG, rl.TD3, rl.SAC, rl.ICNN]
 STATE_REWARD_AGENTS = [rl.SuccessorFeatures, rl.FB]  # these learn rewards of states only
-AGENTS = VALUE_AGENTS + POLICY_AGENTS + CONTINUOUS_AGENTS + STATE_REWARD_AGENTS
+AGENTS = (
+    VALUE_AGENTS + ENSEMBLE_AGENTS + POLICY_AGENTS + CONTINUOUS_AGENTS + STATE_REWARD_AGENTS
+)
 assert set(AGENTS) == set(registry.algorithms(rl.Agent)), "add the new agent to a family above"
 REPLAY_AGENTS = [kind for kind in AGENTS if hasattr(kind.settings_class, "buffer_size")]
 SMALL = {"hidden": (16,), "learning_rate": 0.02}
@@ -32,6 +35,7 @@ QUICK = {
     rl.C51: {**Q_NETWORK, "n_atoms": 11, "v_min": -1, "v_max": 4},
     rl.DDPG: {**REPLAYING, "tau": 0.2, "critic_learning_rate": None},
     rl.BayesianDQN: {**Q_NETWORK, "initial_std": 0.01},
+    rl.BootstrappedDQN: {**Q_NETWORK, "ensemble_size": 3, "prior_scale": 1},
     rl.ICNN: {**REPLAYING, "tau": 0.2, "solver_steps": 5, "solver_decay": 0.6},
     rl.TD3: {**REPLAYING, "tau": 0.2},
     rl.SAC: {**REPLAYING, "tau": 0.2, "initial_ent_coef": 0.01},
@@ -77,7 +81,7 @@ def all_q(agent, n_states=68):
 
 def learned(agent, observations=range(68)):
     """Numbers that show all that an agent has learned, whatever its kind."""
-    if type(agent) in VALUE_AGENTS + STATE_REWARD_AGENTS:
+    if type(agent) in VALUE_AGENTS + ENSEMBLE_AGENTS + STATE_REWARD_AGENTS:
         return agent.q_values(observations)
     values = [agent.value(observation) for observation in observations]
     if type(agent) in CONTINUOUS_AGENTS:

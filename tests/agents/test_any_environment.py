@@ -172,6 +172,7 @@ def test_an_observation_that_is_not_finite_stops_it_at_once(kind):
 
 LOSSES = {rl.DQN: "huber_loss", rl.DoubleDQN: "huber_loss", rl.C51: "cross_entropy_loss"}
 LOSSES |= {rl.BayesianDQN: "elbo_loss", rl.FB: "fb_loss"}
+LOSSES |= {rl.BootstrappedDQN: "bootstrap_loss"}
 
 
 @pytest.mark.parametrize("kind", NETWORKS)

@@ -130,9 +130,11 @@ def test_every_listed_equation_is_used_and_by_that_agent_alone(kind):
 
     losses = {"huber_loss": {"loss": "mse"}, "squared_loss": {"loss": "huber"}}
     advantages = {"n_step_returns": {"gae_lambda": 0.9}, "gae": {"gae_lambda": 1}}
-    for unused, settings in {rl.DQN: losses, rl.DoubleDQN: losses, rl.A2C: advantages}.get(
-        kind, {None: {}}
-    ).items():
+    solvers = {"projected_step": {"solver": "bundle", "barrier": 0.1}, "bundle_newton_step": {}}
+    value_losses = {None: {"value_coef": 0.1}, "fb_value_loss": {}}
+    choices = {rl.DQN: losses, rl.DoubleDQN: losses, rl.A2C: advantages}
+    choices |= {rl.ICNN: solvers, rl.FB: value_losses}
+    for unused, settings in choices.get(kind, {None: {}}).items():
         spying = rooms(
             kind, equations={n: spy(n) for n in names - {unused, "hindsight_step"}}, **settings
         )

@@ -7,6 +7,7 @@ import torch
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, Tuple
 
 import rlbook_lib as rl
+from benchmarks.goals import mixed_scores
 from rlbook_lib import equations as eq
 from tests.environments import Bandit, Counter, learned, quick, updates_made, weights
 
@@ -281,3 +282,32 @@ def test_bad_data_is_refused_before_any_is_stored(change, message):
 def test_bad_calls(greedy, call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call(greedy)
+
+
+def test_the_value_loss_and_mixed_training_tasks_keep_the_optimal_values():
+    agent = trained(temperature=0, value_coef=0.5, goals_per_task=3, forward_input_scale=2)
+    states = rl.collect(corridor, 1000)["observation"]
+    reward = np.array([0.5, -1, 0, 1])
+    z = agent.task_from_rewards(states, reward[states])
+    P, r = rl.tabular_model(corridor())[0], np.tile(reward[:, None], 5)
+    best = eq.action_values(P, r, eq.value_iteration(P, r, 0.6), 0.6)
+    np.testing.assert_allclose(agent.q_values(STATES, task=z), best, atol=0.3)
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_training_task_rewards_up_to_goals_per_task_states(size):
+    agent = quick(rl.FB, "rlbook/TwoRooms-v0", z_dim=25, goal_share=1, goals_per_task=size)
+    agent.learn(20)
+    (table,) = (each for each in agent.B.modules() if isinstance(each, torch.nn.Linear))
+    table.weight.data[:], table.bias.data[:] = torch.eye(25), 0  # so z is the reward itself
+    z = agent.draw_tasks(np.zeros((200, 25)))
+    assert (z != 0).sum(dim=1).max() == size
+    assert (z < 0).any() == (size > 1)
+    np.testing.assert_allclose(z.norm(dim=1), 5, rtol=1e-5)
+
+
+def test_the_tuned_agent_beats_one_exact_step_of_improvement_on_mixed_rewards():
+    agent = rl.FB.tuned("rlbook/TwoRooms-v0")
+    agent.learn()
+    scores = mixed_scores(agent, gym.make("rlbook/TwoRooms-v0"))
+    assert scores["FB"] >= scores["one exact step"] + 0.05

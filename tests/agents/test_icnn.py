@@ -105,3 +105,26 @@ def test_each_sample_has_its_own_prediction_and_target_and_the_online_network_ch
     )
     np.testing.assert_allclose(seen[-1][0], [q], atol=1e-5)
     np.testing.assert_allclose(seen[-1][1], reward + 0.5 * torch.cat(later, dim=1), atol=1e-4)
+
+
+@pytest.mark.parametrize(("size", "points"), [(1, 401), (2, 41), (3, 15)])
+def test_the_bundle_entropy_method_agrees_with_a_grid_search(size, points):
+    agent = trained(bowl, size, 300, solver="bundle", barrier=0.1, solver_steps=12)
+    grid = np.array(list(itertools.product(np.linspace(-1, 1, points), repeat=size)))
+    for x in STATES:
+        q = agent.q_values(np.tile(x, (len(grid), 1)), grid)
+        assert agent.value(x) >= q.max() - 0.01 * np.ptp(q)
+        assert agent.value(x) == pytest.approx(agent.q_values([x])[0], abs=1e-4)
+
+
+def test_one_plane_solves_a_linear_critic_exactly():
+    bundle = {"solver": "bundle", "barrier": 2, "solver_steps": 1}
+    agent = trained(lambda _, a: 0.0, 12, 1, hidden=(), **bundle)
+    (layer,) = agent.critic.action_path
+    layer.from_state.weight.data[:], layer.Y.data[:] = 0, -1
+    assert agent.act([0, 0]) == pytest.approx(np.tanh(1 / 2), abs=1e-5)
+
+
+def test_the_bundle_entropy_method_needs_a_barrier():
+    with pytest.raises(ValueError, match="Set barrier above 0"):
+        rl.ICNN("Pendulum-v1", solver="bundle")

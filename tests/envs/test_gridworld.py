@@ -77,3 +77,12 @@ def test_no_value_flows_back_from_beyond_an_ending():
 def test_a_model_needs_a_table():
     with pytest.raises(TypeError, match="no transition table"):
         rl.tabular_model("CartPole-v1")
+
+
+def test_the_two_rooms_have_25_cells_and_one_doorway():
+    env = gym.make("rlbook/TwoRooms-v0").unwrapped
+    check_env(env, skip_render_check=True)
+    assert len(env.cells) == 25
+    assert [cell for cell in env.cells if cell[1] == 3] == [(1, 3)]
+    _, r = rl.tabular_model(env)
+    assert r[:, 0].nonzero()[0].tolist() == [env.state_at(3, 6)]

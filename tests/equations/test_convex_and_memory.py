@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from scipy import stats
+import torch
+from scipy import optimize, special, stats
 from torch import tensor
 from torch.testing import assert_close
 
@@ -43,3 +44,50 @@ def test_a_reservoir_holds_every_example_equally_often():
         slots = eq.reservoir_slot(np.array(seen), 3, rng.random(len(held)))
         held[np.arange(len(held)), slots] = seen - 1  # a dropped one lands in the spare column
     np.testing.assert_allclose(np.bincount(held[:, :3].ravel()) / len(held), 0.3, atol=0.012)
+
+
+def random_planes(seed, count, size):
+    rng = np.random.default_rng(seed)
+    return rng.normal(size=(count, size)), rng.normal(0, 0.5, count)
+
+
+def barrier(action):
+    return (special.entr((1 + action) / 2) + special.entr((1 - action) / 2)).sum()
+
+
+def test_the_bundle_dual_is_the_maximum_of_the_averaged_plane_plus_the_barrier():
+    (slopes, offsets), weights, beta = random_planes(0, 3, 2), np.array([0.2, 0.5, 0.3]), 0.7
+    best = optimize.minimize(
+        lambda a: -weights @ (slopes @ a + offsets) - beta * barrier(a),
+        np.zeros(2),
+        bounds=[(-1, 1)] * 2,
+    )
+    planes = tensor(slopes)[None], tensor(offsets)[None]
+    action, objective = eq.bundle_dual(*planes, tensor(weights)[None, None], beta)
+    np.testing.assert_allclose(action[0, 0], best.x, atol=1e-4)
+    assert objective.item() == pytest.approx(-best.fun)
+
+
+@pytest.mark.parametrize(("count", "size", "beta"), [(2, 1, 1.0), (4, 3, 0.3), (6, 2, 0.5)])
+@pytest.mark.parametrize("seed", range(3))
+def test_newton_steps_on_the_dual_solve_the_bundles_own_problem(seed, count, size, beta):
+    slopes, offsets = random_planes(seed, count, size)
+    primal = optimize.minimize(  # the last variable is a height below every plane
+        lambda x: -x[-1] - beta * barrier(x[:-1]),
+        np.append(np.zeros(size), offsets.min()),
+        method="SLSQP",
+        bounds=[(-1 + 1e-9, 1 - 1e-9)] * size + [(None, None)],
+        constraints={"type": "ineq", "fun": lambda x: slopes @ x[:-1] + offsets - x[-1]},
+        tol=1e-12,
+    )
+    planes = tensor(slopes)[None], tensor(offsets)[None]
+    weights, objectives = torch.eye(count, dtype=torch.float64)[:1], []
+    for _ in range(40):
+        weights = eq.bundle_newton_step(*planes, weights, beta)
+        action, objective = eq.bundle_dual(*planes, weights[:, None], beta)
+        objectives.append(objective.item())
+    assert weights.min() >= 0
+    assert weights.sum().item() == pytest.approx(1)
+    assert np.diff(objectives).max() < 1e-12
+    assert objectives[-1] == pytest.approx(-primal.fun, abs=1e-5)
+    np.testing.assert_allclose(action[0, 0], primal.x[:-1], atol=1e-3)

@@ -117,3 +117,14 @@ def test_task_vectors_and_their_lengths():
     torch.testing.assert_close(
         eq.bounded_task(tensor([4.0, 4, 0, 0])), tensor([4.0, 4, 0, 0]) / 3
     )
+
+
+def test_the_value_loss_is_the_td_loss_of_the_reward_that_z_stands_for():
+    F, B, next_F, z = (
+        tensor([row], requires_grad=True) for row in ([1.0, 2], [1.0, 0], [1.0, 1], [2.0, -1])
+    )
+    loss = eq.fb_value_loss(F, B, next_F, z)
+    assert loss.item() == 4.5  # the value is 0, the reward 2, and the discounted next value 1
+    loss.backward()
+    assert F.grad.tolist() == [[-6, 3]]
+    assert B.grad is next_F.grad is z.grad is None

@@ -49,3 +49,24 @@ def test_at_the_exact_posterior_the_bound_is_the_evidence_and_has_no_slope():
     evidence = stats.multivariate_normal(np.zeros(n), 4 + sigma**2 * np.eye(n)).logpdf(y)
     assert -n * (loss.item() + np.log(sigma * np.sqrt(2 * np.pi))) == pytest.approx(evidence)
     assert torch.autograd.grad(loss, [mean, log_std]) == pytest.approx((0, 0), abs=1e-9)
+
+
+def test_the_ewc_penalty_is_a_linear_models_loss_when_its_inputs_are_orthogonal():
+    x = tensor([[2.0, 0], [0, 3], [-2, 0]])
+    old = tensor([1.0, -1], requires_grad=True)
+    new = tensor([1.5, 1], requires_grad=True)
+    penalty = eq.ewc_penalty(new, old, fisher=x.square().mean(dim=0))
+    assert penalty.item() == pytest.approx(0.5 * (x @ new - x @ old).square().mean().item())
+    penalty.backward()
+    assert new.grad.tolist() == pytest.approx([8 / 3 * 0.5, 3 * 2])
+    assert old.grad is None
+
+
+def test_the_bootstrap_loss_trains_each_member_on_its_own_transitions_only():
+    q = tensor([[1.0, 2], [0, 5]], requires_grad=True)
+    y = tensor([[3.0, 9], [1, 2]], requires_grad=True)
+    loss = eq.bootstrap_loss(q, y, mask=tensor([[True, False], [True, True]]))
+    assert loss.item() == (2 + 0 + 0.5 + 4.5) / 4
+    loss.backward()
+    assert q.grad.tolist() == [[-2 / 4, 0], [-1 / 4, 3 / 4]]
+    assert y.grad is None

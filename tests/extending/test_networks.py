@@ -25,6 +25,8 @@ def test_it_trains_in_training_mode_and_acts_in_evaluation_mode(kind, tmp_path):
     global_state = torch.get_rng_state()
     agent, twin = (quick(kind, ROOMS, network=Regularized) for _ in range(2))
     made = agent.network_factory.networks
+    if kind is rl.BootstrappedDQN:  # the rest are its prior functions, which are never trained
+        made = made[: agent.settings.ensemble_size]
     before = [weights(network) for network in made]
     agent.learn(60)
     assert not any(map(torch.equal, before, map(weights, made)))
