@@ -51,6 +51,19 @@ LARGER = {
     "goal_share": 1,
     "forward_input_scale": 6,
 }
+# Changes to the continuous maze's hyperparameters, with which each goal has an improved policy.
+LONGER = {
+    "total_steps": 560_000,
+    "buffer_size": 560_000,
+    "gamma": 0.9,
+    "temperature": 15,
+    "value_coef": 0.3,
+    "learning_rate": 0.004,
+    "tau": 0.5,
+    "hidden": (384,),
+    "rbf_grid": 26,
+    "forward_input_scale": 4,
+}
 Figures = dict[str, float]
 
 
@@ -104,13 +117,32 @@ def mixed(seed: int, env: gym.Env, **changes: Any) -> Figures:
     return trained(agent) | mixed_scores(agent, env)
 
 
-def continuous(seed: int) -> Figures:
+def behind_a_wall(agent: rl.FB, seed: int) -> float:
+    """The greedy success rate over 300 episodes whose goal is hidden by a wall."""
+    env: Any = gym.make(MAZE)
+    env.reset(seed=seed)
+    successes: list[bool] = []
+    while len(successes) < 300:
+        seen, _ = env.reset()
+        (x0, y0), (x1, y1) = seen["observation"], seen["desired_goal"]
+        if any(
+            (x0 < x) != (x1 < x) and low <= y0 + (y1 - y0) * (x - x0) / (x1 - x0) <= high
+            for x, low, high in env.unwrapped.walls
+        ):
+            terminated = truncated = False
+            while not (terminated or truncated):
+                seen, _, terminated, truncated, _ = env.step(agent.act(seen))
+            successes.append(terminated)
+    return float(np.mean(successes))
+
+
+def continuous(seed: int, **changes: Any) -> Figures:
     def straight(seen: dict[str, np.ndarray]) -> int:
         x, y = seen["desired_goal"] - seen["observation"]
         return 1 + int(np.argmax([y, x, -y, -x]))
 
-    agent = rl.FB.tuned(MAZE, seed)
-    figures = trained(agent)
+    agent = rl.FB.tuned(MAZE, seed, **changes)
+    figures = trained(agent) | {"greedy, behind a wall": behind_a_wall(agent, seed)}
     for name, beta in {"greedy": 0, "temperature 4": 4}.items():
         figures[name] = float(np.mean(rl.evaluate(agent, 1000, seed, temperature=beta) > -30))
     for name, policy in {"straight": straight, "random": None}.items():
@@ -166,6 +198,7 @@ TASKS: dict[str, Callable[[int], Figures]] = {
     "rooms": grid,
     "other-maze": partial(grid, layout=OTHER_MAZE),
     "continuous": continuous,
+    "continuous-long": partial(continuous, **LONGER),
     "bits": bits,
     "fetch": fetch,
 }
