@@ -52,7 +52,7 @@ LARGER = {
     "forward_input_scale": 6,
 }
 # Changes to the continuous maze's hyperparameters, with which each goal has an improved policy.
-LONGER = {
+LONGER: dict[str, Any] = {
     "total_steps": 560_000,
     "buffer_size": 560_000,
     "gamma": 0.9,

@@ -160,10 +160,10 @@ class FB(FBTasks):
         is_goal = self.to_tensor(self.rng.random((count, 1)) < self.settings.goal_share)
         from_goals = self.B(self._goal.encode(goals))
         if self.settings.goals_per_task > 1:
-            from_goals = self._mix(from_goals)
+            from_goals = self.mix_goals(from_goals)
         return torch.where(is_goal, to_sphere(from_goals), self._random_tasks(count, self.rng))
 
-    def _mix(self, embeddings: Tensor) -> Tensor:
+    def mix_goals(self, embeddings: Tensor) -> Tensor:
         """The vectors Σ r B of tasks that give random rewards in a few random states."""
         count, size = len(embeddings), self.settings.goals_per_task
         others = self.replay.draw_observations(count * (size - 1), self.rng)
