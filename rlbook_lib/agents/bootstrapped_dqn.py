@@ -94,8 +94,11 @@ class BootstrappedDQN(Agent):
     def update(self, batch: ReplayBatch) -> Metrics:
         with torch.no_grad():  # each member bootstraps from its own target network
             next_values = self.with_prior(self.target_network, batch.next_obs).amax(dim=2)
-            rule, ending = self.equations.td_target, (batch.terminated, batch.discount)
-            target = torch.stack([rule(batch.reward, each, *ending) for each in next_values])
+            member_targets = [
+                self.equations.td_target(batch.reward, each, batch.terminated, batch.discount)
+                for each in next_values
+            ]
+            target = torch.stack(member_targets)
         all_q = self.with_prior(self.network, batch.obs)  # (K, B, A)
         q = all_q[:, torch.arange(len(batch.action)), batch.action]  # (K, B)
 

@@ -181,17 +181,17 @@ class ICNN(Agent):
         settings, beta = self.settings, self.settings.barrier
         network = self.critic.given(obs, with_bonus=False)  # −f, without the barrier
         path = [torch.zeros(len(obs), *self.action_space.shape, device=self.device)]
-        values, slopes, offsets = [], [], []
+        values, gradients, offsets = [], [], []
         weights = path[0].new_ones(len(obs), 1).double()  # the first plane has all the weight
         for _ in range(settings.solver_steps):
             with torch.enable_grad():
                 action = path[-1].detach().requires_grad_()
                 values.append(network(action))
-                (slope,) = torch.autograd.grad(values[-1].sum(), action)
-            slopes.append(slope.double())  # nearly parallel planes need double precision
-            offsets.append((values[-1] - (slope * action).sum(dim=1)).double())
-            planes = torch.stack(slopes, dim=1), torch.stack(offsets, dim=1)
-            if len(slopes) > 1:
+                (gradient,) = torch.autograd.grad(values[-1].sum(), action)
+            gradients.append(gradient.double())  # nearly parallel planes need 64 bits
+            offsets.append((values[-1] - (gradient * action).sum(dim=1)).double())
+            planes = torch.stack(gradients, dim=1), torch.stack(offsets, dim=1)
+            if len(gradients) > 1:
                 weights = torch.nn.functional.pad(weights, (0, 1))  # the new plane starts at 0
                 for _ in range(settings.newton_steps):
                     weights = self.equations.bundle_newton_step(*planes, weights, beta)

@@ -28,25 +28,27 @@ def entropy_barrier(action: Tensor) -> Tensor:
 
 
 def bundle_dual(
-    slopes: Tensor, offsets: Tensor, weights: Tensor, beta: float
+    gradients: Tensor, offsets: Tensor, weights: Tensor, beta: float
 ) -> tuple[Tensor, Tensor]:
     """The bundle entropy method's action and dual objective, for given weights λ.
 
     With m = Σ_k λ_k g_k, the action is a = tanh(m / β), and the objective is
     U(λ) = λ · h + β Σ_j log(2 cosh(m_j / β)). The K planes g_k · a + h_k have the (B, K, D)
-    `slopes` and the (B, K) `offsets`. `weights` is (B, T, K), with T choices of λ for each row.
-    Returns the (B, T, D) actions and the (B, T) objectives.
+    `gradients` and the (B, K) `offsets`. `weights` is (B, T, K), with T choices of λ for each
+    row. Returns the (B, T, D) actions and the (B, T) objectives.
     """
-    scaled = weights @ slopes / beta
+    scaled = weights @ gradients / beta
     log_2_cosh = torch.logaddexp(scaled, -scaled).sum(dim=2)
     return scaled.tanh(), (weights * offsets[:, None]).sum(dim=2) + beta * log_2_cosh
 
 
-def bundle_newton_step(slopes: Tensor, offsets: Tensor, weights: Tensor, beta: float) -> Tensor:
+def bundle_newton_step(
+    gradients: Tensor, offsets: Tensor, weights: Tensor, beta: float
+) -> Tensor:
     """A projected Newton step on `bundle_dual`'s objective. The weights λ are (B, K)."""
-    action, _ = bundle_dual(slopes, offsets, weights[:, None], beta)  # (B, 1, D)
-    heights = offsets + (slopes * action).sum(dim=2)  # the gradient of U
-    hessian = (slopes * (1 - action.square()) / beta) @ slopes.mT  # (B, K, K)
+    action, _ = bundle_dual(gradients, offsets, weights[:, None], beta)  # (B, 1, D)
+    heights = offsets + (gradients * action).sum(dim=2)  # the gradient of U
+    hessian = (gradients * (1 - action.square()) / beta) @ gradients.mT  # (B, K, K)
 
     # This damping keeps a weight at zero while its plane is above the lowest one.
     excess = heights - heights.amin(dim=1, keepdim=True)
@@ -62,5 +64,5 @@ def bundle_newton_step(slopes: Tensor, offsets: Tensor, weights: Tensor, beta: f
     sizes = weights.new_tensor([1, 1 / 2, 1 / 4, 1 / 8, 1 / 32, 1 / 128, 1 / 1024, 0])
     tried = (weights[:, None] + sizes[:, None] * direction[:, None]).clamp(min=0)
     tried = tried / tried.sum(dim=2, keepdim=True)
-    _, objectives = bundle_dual(slopes, offsets, tried, beta)
+    _, objectives = bundle_dual(gradients, offsets, tried, beta)
     return tried[torch.arange(len(tried)), objectives.argmin(dim=1)]

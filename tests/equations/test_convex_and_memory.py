@@ -56,13 +56,13 @@ def barrier(action):
 
 
 def test_the_bundle_dual_is_the_maximum_of_the_averaged_plane_plus_the_barrier():
-    (slopes, offsets), weights, beta = random_planes(0, 3, 2), np.array([0.2, 0.5, 0.3]), 0.7
+    (gradients, offsets), weights, beta = random_planes(0, 3, 2), np.array([0.2, 0.5, 0.3]), 0.7
     best = optimize.minimize(
-        lambda a: -weights @ (slopes @ a + offsets) - beta * barrier(a),
+        lambda a: -weights @ (gradients @ a + offsets) - beta * barrier(a),
         np.zeros(2),
         bounds=[(-1, 1)] * 2,
     )
-    planes = tensor(slopes)[None], tensor(offsets)[None]
+    planes = tensor(gradients)[None], tensor(offsets)[None]
     action, objective = eq.bundle_dual(*planes, tensor(weights)[None, None], beta)
     np.testing.assert_allclose(action[0, 0], best.x, atol=1e-4)
     assert objective.item() == pytest.approx(-best.fun)
@@ -71,16 +71,16 @@ def test_the_bundle_dual_is_the_maximum_of_the_averaged_plane_plus_the_barrier()
 @pytest.mark.parametrize(("count", "size", "beta"), [(2, 1, 1.0), (4, 3, 0.3), (6, 2, 0.5)])
 @pytest.mark.parametrize("seed", range(3))
 def test_newton_steps_on_the_dual_solve_the_bundles_own_problem(seed, count, size, beta):
-    slopes, offsets = random_planes(seed, count, size)
+    gradients, offsets = random_planes(seed, count, size)
     primal = optimize.minimize(  # the last variable is a height below every plane
         lambda x: -x[-1] - beta * barrier(x[:-1]),
         np.append(np.zeros(size), offsets.min()),
         method="SLSQP",
         bounds=[(-1 + 1e-9, 1 - 1e-9)] * size + [(None, None)],
-        constraints={"type": "ineq", "fun": lambda x: slopes @ x[:-1] + offsets - x[-1]},
+        constraints={"type": "ineq", "fun": lambda x: gradients @ x[:-1] + offsets - x[-1]},
         tol=1e-12,
     )
-    planes = tensor(slopes)[None], tensor(offsets)[None]
+    planes = tensor(gradients)[None], tensor(offsets)[None]
     weights, objectives = torch.eye(count, dtype=torch.float64)[:1], []
     for _ in range(40):
         weights = eq.bundle_newton_step(*planes, weights, beta)
