@@ -8,7 +8,7 @@ import pytest
 from rlbook_lib.course.assigning import notebook as assigning
 from rlbook_lib.course.assigning.assignment import choose
 from rlbook_lib.course.grading.answers import AnswerFinder
-from rlbook_lib.course.grading.cells import read_document
+from rlbook_lib.course.cells import read_document
 from rlbook_lib.course.grading.released_wording import released_keys
 from tests.course.submissions import as_bytes, code, place_of, text
 from tools.project import ROOT

@@ -12,7 +12,7 @@ import pytest
 import rlbook_lib as rl
 from rlbook_lib.course.assigning.assignment import choose
 from rlbook_lib.course.grading.answers import AnswerFinder
-from rlbook_lib.course.grading.cells import Unreadable, read_document
+from rlbook_lib.course.cells import Unreadable, read_document
 from rlbook_lib.course.grading.program import read_program
 from rlbook_lib.course.grading.student_code import find_function
 from rlbook_lib.exercises.catalogue import CHAPTERS

@@ -7,7 +7,7 @@ from dataclasses import replace
 from rlbook_lib.course.assigning import wording
 from rlbook_lib.course.assigning.assignment import Assignment
 from rlbook_lib.course.assigning.notebook import build_notebook
-from rlbook_lib.course.grading.cells import Cell
+from rlbook_lib.course.cells import Cell
 from rlbook_lib.course.grading.released_wording import (
     letters,
     paragraph_key,

@@ -9,7 +9,7 @@ from typing import Any
 from rlbook_lib._files import write_atomically
 from rlbook_lib._output import plain
 from rlbook_lib.course.assigning.assignment import Assignment, read_assignment
-from rlbook_lib.course.grading.cells import Document, Unreadable
+from rlbook_lib.course.cells import Document, Unreadable
 from rlbook_lib.course.grading.launching import spawn_worker
 from rlbook_lib.course.grading.marking import Limits, Marker
 from rlbook_lib.course.grading.submissions import find_submissions

@@ -13,7 +13,7 @@ from rlbook_lib._output import show_text
 from rlbook_lib.course.assigning.assignment import Assignment, choose
 from rlbook_lib.course.assigning.own import OWN, OwnExercise
 from rlbook_lib.course.grading.answers import AnswerFinder
-from rlbook_lib.course.grading.cells import Cell, Document, Unreadable, read_document
+from rlbook_lib.course.cells import Cell, Document, Unreadable, read_document
 from rlbook_lib.course.grading.launching import spawn_worker
 from rlbook_lib.course.grading.marking import Limits, Marker
 from rlbook_lib.course.problems import Problem

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from rlbook_lib.course.grading.cells import Document, Unreadable, read_document
+from rlbook_lib.course.cells import Document, Unreadable, read_document
 
 LARGEST_FILE = 25_000_000  # bytes
 LARGEST_ARCHIVE = 5_000_000_000  # bytes, unpacked

@@ -16,7 +16,7 @@ from rlbook_lib._files import write_atomically
 from rlbook_lib.course.assigning.assignment import Assignment
 from rlbook_lib.course.assigning.pinning import mismatch, this_library
 from rlbook_lib.course.grading.answers import AnswerFinder
-from rlbook_lib.course.grading.cells import Unreadable
+from rlbook_lib.course.cells import Unreadable
 from rlbook_lib.course.grading.isolation import Answer
 from rlbook_lib.course.grading.launching import fork_worker
 from rlbook_lib.course.grading.marking import Limits, Marker

@@ -15,8 +15,8 @@ from rlbook_lib.course.assigning.assignment import Assignment
 from rlbook_lib.course.assigning.context import cited_equations
 from rlbook_lib.course.assigning.own import OWN
 from rlbook_lib.course.assigning.wording import points_text
-from rlbook_lib.course.grading.cells import Cell
-from rlbook_lib.course.grading.rendering import PASTED_IMAGE, decode_image, markdown
+from rlbook_lib.course.cells import Cell
+from rlbook_lib.course.rendering import PASTED_IMAGE, decode_image, markdown
 from rlbook_lib.course.problems import Problem, read_chapter
 from rlbook_lib.course.worked import recorded_outputs
 
