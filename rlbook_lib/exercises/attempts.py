@@ -1,29 +1,36 @@
-"""Calling a student's function once, and comparing its output with the expected output."""
+"""Calling a student's function on one input, and recording what it did."""
 
 import copy
 import sys
 import threading
-import traceback
 import warnings
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from types import CodeType, FrameType
 from typing import Any
 
-import numpy as np
-import torch
-
-from rlbook_lib.exercises.arrays import Other
+from rlbook_lib.exercises.arrays import Other, encode, snapshot
+from rlbook_lib.exercises.callables import is_stub
+from rlbook_lib.exercises.errors import describe
 from rlbook_lib.exercises.exercise import Function, Inputs
+from rlbook_lib.exercises.gradients import Gradients, differentiate
+from rlbook_lib.exercises.printing import Printed, capture_prints
 
 
 @dataclass(frozen=True)
 class Attempt:
     output: Any = None
     error: str | None = None
-    blank: bool = False  # it raised NotImplementedError, or returned nothing
+    blank: bool = False  # the function is an unfilled stub
     changed: str | None = None  # the name of an input that it modified in place
     borrowed: bool = False  # it called the library code that it was meant to reimplement
+    printed: str = ""  # the start of what it printed
+    gradients: Gradients = field(default_factory=dict)
+    gradient_error: str | None = None  # raised only when its inputs required gradients
+
+
+Outcome = list[Attempt] | str  # one attempt for each trial, or the reason that none was made
 
 
 def attempt(
@@ -31,85 +38,68 @@ def attempt(
     inputs: Inputs,
     off_limits: Collection[CodeType] = (),
     run: Function | None = None,
+    gradients: Sequence[str] = (),
 ) -> Attempt:
     """Call `function` on a copy of `inputs`, and record whether it runs `off_limits` code.
 
     If `run` is given, `run(function, *inputs)` is called instead. The projects use this,
-    because their functions take an environment that is built from the inputs.
+    because their functions take an environment that is built from the inputs. If `gradients`
+    names some inputs, the function is called a second time, to differentiate it.
     """
+    call = (lambda *values: run(function, *values)) if run else function
+    with capture_prints() as printed, _watching(off_limits, printed) as borrowed:
+        result = evaluate(call, inputs)
+        excerpt = printed.excerpt
+        if gradients and result.output is not None:
+            result = with_gradients(result, call, inputs, gradients)
+    if (result.output is None or isinstance(result.output, Other)) and is_stub(function):
+        return Attempt(blank=True)
+    return replace(result, printed=excerpt, borrowed=any(borrowed) and not result.error)
+
+
+def evaluate(function: Function, inputs: Inputs) -> Attempt:
+    """Call `function` on a copy of `inputs`, without watching what it calls or prints."""
     copies = copy.deepcopy(inputs)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # one NaN would otherwise warn on every trial
+            output = snapshot(function(*copies.values()))
+            # As text, NaN is equal to itself.
+            changed = [n for n in inputs if repr(encode(copies[n])) != repr(encode(inputs[n]))]
+    except (Exception, SystemExit) as error:
+        return Attempt(error=describe(error))
+    return Attempt(output, changed=changed[0] if changed else None)
+
+
+def with_gradients(
+    result: Attempt, function: Function, inputs: Inputs, names: Sequence[str]
+) -> Attempt:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return replace(result, gradients=differentiate(function, inputs, names))
+    except (Exception, SystemExit) as error:
+        return replace(result, gradient_error=describe(error))
+
+
+@contextmanager
+def _watching(off_limits: Collection[CodeType], printed: Printed) -> Iterator[list[bool]]:
+    """Yield a list that will contain True if `off_limits` code ran, or may have run unseen."""
     # Compare by identity: a student who writes the same lines gets an equal code object.
-    forbidden_ids, borrowed = set(map(id, off_limits)), []
+    forbidden_ids, borrowed = set(map(id, off_limits)), [False]
 
     def record_call(frame: FrameType, event: str, argument: Any) -> None:
         if id(frame.f_code) in forbidden_ids:
-            borrowed.append(True)
+            borrowed[0] = True
+        elif event == "call" and frame.f_code.co_name == "set_trace":
+            printed.capturing = False  # the student needs to see the debugger's prompt
 
-    profiler = sys.getprofile()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # one NaN would otherwise warn on every trial
-        sys.setprofile(record_call)
-        threading.setprofile(record_call)
-        try:
-            output = run(function, *copies.values()) if run else function(*copies.values())
-            profiler_replaced = sys.getprofile() is not record_call
-        except NotImplementedError:
-            return Attempt(blank=True)
-        except (Exception, SystemExit) as error:
-            return Attempt(error=_describe(error, function))
-        finally:
-            sys.setprofile(profiler if callable(profiler) else None)
-            threading.setprofile(None)
-
-    mutable = (name for name, value in inputs.items() if not isinstance(value, str))
-    changed = (name for name in mutable if difference(copies[name], inputs[name]))
-    return Attempt(
-        output,
-        blank=output is None or output is ...,
-        changed=next(changed, None),
-        borrowed=bool(borrowed) or profiler_replaced,
-    )
-
-
-def difference(actual: Any, expected: Any, tolerance: float = 1e-5) -> str | None:
-    """Describe how `actual` differs from `expected`, or return None if they are close."""
-    if isinstance(expected, tuple):
-        if not isinstance(actual, tuple | list) or len(actual) != len(expected):
-            return f"It should return {len(expected)} values, as a tuple."
-        for position, pair in enumerate(zip(actual, expected, strict=True), 1):
-            if problem := difference(pair[0], pair[1], tolerance):
-                return f"Output {position}: {problem}"
-        return None
-    if isinstance(expected, torch.Tensor) and not isinstance(actual, torch.Tensor):
-        return f"It should return a torch.Tensor, not {type(actual).__name__}."
-    if isinstance(actual, torch.Tensor) and not isinstance(expected, torch.Tensor):
-        return "It should return a NumPy array, not a torch.Tensor."
+    profiler, thread_profiler = sys.getprofile(), threading.getprofile()
     try:
-        expected_array, actual_array = _as_floats(expected), _as_floats(actual)
-    except (TypeError, ValueError, RuntimeError):
-        kind = actual.kind if isinstance(actual, Other) else type(actual).__name__
-        return f"It should return an array of numbers, not this {kind}."
-    if actual_array.shape != expected_array.shape:
-        return f"The shape is {actual_array.shape}, and should be {expected_array.shape}."
-    wrong = ~np.isclose(actual_array, expected_array, rtol=1e-4, atol=tolerance, equal_nan=True)
-    if not wrong.any():
-        return None
-    index = tuple(np.argwhere(wrong)[0].tolist())
-    where = f"Entry {list(index)}" if index else "The value"
-    return f"{where} is {actual_array[index]:.6g}, and should be {expected_array[index]:.6g}."
-
-
-def _as_floats(value: Any) -> np.ndarray:
-    return np.asarray(
-        value.numpy(force=True) if isinstance(value, torch.Tensor) else value, float
-    )
-
-
-def _describe(error: BaseException, function: Function) -> str:
-    file = getattr(getattr(function, "__code__", None), "co_filename", None)
-    frames = traceback.extract_tb(error.__traceback__)
-    lines = [frame.line for frame in frames if frame.filename == file and frame.line]
-    location = f"\n  at: {lines[-1]}" if lines else ""
-    if "ambiguous" in str(error):  # NumPy's own advice, any() or all(), is wrong here
-        location += "\n`if` does not work elementwise. Use np.where or torch.where."
-    return f"It raised {type(error).__name__}: {error}{location}"
+        threading.setprofile(record_call)
+        sys.setprofile(record_call)
+        yield borrowed
+        borrowed.append(sys.getprofile() is not record_call)
+    finally:
+        sys.setprofile(profiler if callable(profiler) else None)
+        threading.setprofile(thread_profiler)

@@ -5,36 +5,48 @@ import json
 import zlib
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from rlbook_lib._output import show_text
-from rlbook_lib._validation import Whole, checked
+from rlbook_lib._validation import NonNegative, Whole, checked
 from rlbook_lib.core.agent import Agent
-from rlbook_lib.exercises.arrays import decode, decode_inputs
-from rlbook_lib.exercises.attempts import Attempt, attempt, difference
+from rlbook_lib.exercises.arrays import decode, decode_inputs, encode, encode_inputs
+from rlbook_lib.exercises.attempts import Outcome, attempt
+from rlbook_lib.exercises.callables import accepts
 from rlbook_lib.exercises.catalogue import ADDED, find_exercise
-from rlbook_lib.exercises.exercise import Exercise, Function, Inputs, Known, Renamed
-from rlbook_lib.exercises.report import failure_report
+from rlbook_lib.exercises.exercise import KNOWN_CASE, Exercise, Function, Inputs, Known, Renamed
+from rlbook_lib.exercises.faults import find_fault
+from rlbook_lib.exercises.gradients import differentiate
+from rlbook_lib.exercises.hints import Judged, choose_hint
+from rlbook_lib.exercises.report import failure_report, passing_report
+from rlbook_lib.exercises.tolerances import case_tolerances, rounding_errors
 
 TRIALS_PER_CASE = 10
-KNOWN_CASE = "known answers"
 
 Trials = dict[str, Sequence[Known]]
-Outcome = list[Attempt] | str  # one attempt for each trial, or the reason that none was made
 
 
 @dataclass(frozen=True)
 class CheckResult:
-    """`cases` says which named cases passed, and `report` is the text that was printed."""
+    """The verdict of a check.
+
+    Attributes:
+        cases: Which of the named cases passed.
+        report: The text that was printed. Its first line is the verdict.
+        attempted: False if the function is an unfilled stub.
+        mistake: One line that is the same for students who failed in the same way. It is None
+            if the function passed, or was not attempted.
+    """
 
     exercise_id: str
     cases: dict[str, bool]
     report: str = field(repr=False)
     attempted: bool = True
     hint: str | None = None
+    mistake: str | None = field(default=None, repr=False)
 
     @property
     def passed(self) -> bool:
@@ -52,33 +64,53 @@ class CheckResult:
         """Display nothing, because `check` has already printed the report."""
 
 
-def check(exercise_id: str, function: Function, *, seed: int = 0) -> CheckResult:
+def check(
+    exercise_id: str, function: Function, *, seed: int = 0, tolerance: float | None = None
+) -> CheckResult:
     """Test `function` on known answers and generated inputs, and print any differences.
 
     An incorrect, crashing or unwritten function is reported, and does not raise an exception.
-    `seed` determines the generated inputs.
+    `seed` determines the generated inputs. `tolerance` replaces the relative error that the
+    exercise allows, which is usually 0.0001.
     """
     exercise = find_exercise(exercise_id)
     if not callable(function):
         raise TypeError(
             f"Give the function itself, with no brackets after its name, not {function!r}."
         )
+    if tolerance is not None:
+        exercise = replace(exercise, tolerance=checked("tolerance", tolerance, NonNegative))
     cases = trials(exercise, checked("seed", seed, Whole))
     result = judge(exercise, cases, try_on(exercise, function, inputs_of(cases)))
     show_text(result.report)
     return result
 
 
-def add_check(exercise_id: str, examples: str) -> None:
+def add_check(exercise_id: str, examples: str, *, tolerance: float | None = None) -> None:
     """Register an instructor's own exercise with `check`. `rlbook assign` writes this call."""
     if not exercise_id.startswith("own."):
         raise ValueError(f"An added check's id must start with 'own.', not {exercise_id!r}.")
     cases = {
-        name: [Known(decode_inputs(inputs), decode(answer)) for inputs, answer in group]
+        name: [_decode_trial(*trial) for trial in group]
         for name, group in json.loads(examples).items()
     }
     known = cases.pop(KNOWN_CASE)
-    ADDED[exercise_id] = Exercise(exercise_id, withheld, known, {}, (), examples=cases)
+    ADDED[exercise_id] = Exercise(
+        exercise_id,
+        withheld,
+        known,
+        {},
+        (),
+        examples=cases,
+        tolerance=checked("tolerance", tolerance, NonNegative | None),
+        gradients=tuple(known[0].gradients),
+    )
+
+
+def encode_examples(cases: Trials) -> str:
+    """The `examples` argument of `add_check`."""
+    examples = {name: list(map(_encode_trial, group)) for name, group in cases.items()}
+    return json.dumps(examples, separators=(",", ":"))
 
 
 def withheld(*inputs: Any) -> None:
@@ -97,7 +129,9 @@ def trials(exercise: Exercise, seed: int) -> Trials:
         rng = np.random.default_rng([seed, zlib.crc32(first_name.encode())])
         drawn = [generate(rng) for _ in range(count)]
         cases[name] = [Known(inputs, truth(*deepcopy(inputs).values())) for inputs in drawn]
-    return cases
+    if probing or exercise.solution is withheld:
+        return cases
+    return {name: [_measured(exercise, t) for t in group] for name, group in cases.items()}
 
 
 def inputs_of(cases: Trials) -> list[Inputs]:
@@ -106,78 +140,75 @@ def inputs_of(cases: Trials) -> list[Inputs]:
 
 def try_on(exercise: Exercise, function: Function, inputs: Sequence[Inputs]) -> Outcome:
     """Run the student's function on each input. This step needs no expected outputs."""
-    if not _accepts(function, exercise.arguments):
+    if not accepts(function, exercise.arguments):
         return f"the function must take ({', '.join(exercise.arguments)})."
     library_functions = [exercise.practises, exercise.solution, Agent.__init__]
-    off_limits = [each.__code__ for each in library_functions if each is not None]
+    off_limits = [each.__code__ for each in library_functions if inspect.isfunction(each)]
     run = exercise.probing.run if exercise.probing else None
-    return [attempt(function, each, off_limits, run) for each in inputs]
+    return [attempt(function, each, off_limits, run, exercise.gradients) for each in inputs]
 
 
 def judge(exercise: Exercise, cases: Trials, outcome: Outcome) -> CheckResult:
     """Compare the outcome of `try_on` with the expected outputs, running no student code."""
+    none_passed = dict.fromkeys(cases, False)
 
-    def refused(why: str, attempted: bool = True) -> CheckResult:
-        return CheckResult(exercise.id, dict.fromkeys(cases, False), why, attempted)
+    def refused(why: str, mistake: str) -> CheckResult:
+        return CheckResult(exercise.id, none_passed, f"✗ {exercise.id}: {why}", mistake=mistake)
 
     if isinstance(outcome, str):
-        return refused(f"✗ {exercise.id}: {outcome}")
+        reason = outcome.partition("\n")[0].partition(". ")[0].removesuffix(".")
+        return refused(outcome, reason[:1].upper() + reason[1:])
     if all(result.blank for result in outcome):
         advice = "Write the function, with a `return`, and run the cell again."
-        return refused(f"○ {exercise.id}: not attempted. {advice}", attempted=False)
+        report = f"○ {exercise.id}: not attempted. {advice}"
+        return CheckResult(exercise.id, none_passed, report, attempted=False)
     if any(result.borrowed for result in outcome):
-        return refused(f"✗ {exercise.id}: that calls the library's version. Write your own.")
+        why = "that calls the library's version. Write your own."
+        return refused(why, "It calls the library's version")
 
+    tolerances = case_tolerances(exercise, cases)
     named = [(name, trial) for name, group in cases.items() for trial in group]
-    failures = [
-        (name, trial, result, problem)
-        for (name, trial), result in zip(named, outcome, strict=True)
-        if (problem := _problem(exercise, result, trial.answer))
-    ]
-    verdicts = {name: all(failure[0] != name for failure in failures) for name in cases}
+    judged = []
+    for (name, trial), result in zip(named, outcome, strict=True):
+        fault = find_fault(exercise, trial, result, tolerances[name])
+        judged.append(Judged(name, trial, result, tolerances[name], fault))
+    failures = [(each, each.fault) for each in judged if each.fault]
+    verdicts = {name: all(each.case != name for each, _ in failures) for name in cases}
     if not failures:
+        printed = next((result.printed for result in outcome if result.printed), "")
         return CheckResult(
-            exercise.id, verdicts, f"✓ {exercise.id}: all {len(cases)} cases pass."
+            exercise.id, verdicts, passing_report(exercise.id, len(cases), printed)
         )
-    name, trial, result, problem = failures[0]
-    if exercise.probing:
-        hint = None if result.error else exercise.probing.advice.get(name)
-    else:
-        hint = _matching_hint(exercise, [(trial, result) for _, trial, result, _ in failures])
-    report = failure_report(exercise.id, verdicts, trial, result.output, problem, hint)
-    return CheckResult(exercise.id, verdicts, report, hint=hint)
+
+    (first, fault), hint = failures[0], choose_hint(exercise, judged)
+    report = failure_report(
+        exercise.id, verdicts, first.trial, first.result, fault.message, hint
+    )
+    failed = ", ".join(name for name, passed in verdicts.items() if not passed)
+    mistake = hint or fault.kind or f"Fails the cases: {failed}"
+    return CheckResult(exercise.id, verdicts, report, hint=hint, mistake=mistake)
 
 
-def _accepts(function: Function, arguments: list[str]) -> bool:
-    try:
-        inspect.signature(function).bind(*arguments)
-    except (TypeError, ValueError):
-        return False
-    return True
+def _measured(exercise: Exercise, trial: Known) -> Known:
+    """Add the solution's gradients and its rounding errors to a trial."""
+    names = exercise.gradients
+    return replace(
+        trial,
+        gradients=differentiate(exercise.solution, trial.inputs, names) if names else {},
+        rounding=rounding_errors(exercise.solution, trial.inputs),
+    )
 
 
-def _problem(exercise: Exercise, result: Attempt, answer: Any) -> str | None:
-    if result.blank:
-        return "It returned no value for this input."
-    if result.changed:
-        return f"It wrote into its input `{result.changed}`. Work on a copy."
-    if exercise.probing:
-        return result.error or difference(result.output, answer, exercise.probing.tolerance)
-    return result.error or difference(result.output, answer)
+def _encode_trial(trial: Known) -> list[Any]:
+    encoded = [encode_inputs(trial.inputs), encode(trial.answer)]
+    if trial.gradients or any(trial.rounding):
+        encoded += [encode_inputs(dict(trial.gradients)), list(trial.rounding)]
+    return encoded
 
 
-def _matching_hint(exercise: Exercise, failures: list[tuple[Known, Attempt]]) -> str | None:
-    """The hint of the first common mistake that gives all of the student's wrong outputs."""
-    wrong = [
-        (trial, result.output)
-        for trial, result in failures
-        if not result.blank and not result.error and difference(result.output, trial.answer)
-    ]
-    for mistake in exercise.mistakes if wrong else ():
-        pairs = ((output, attempt(mistake.function, t.inputs).output) for t, output in wrong)
-        if all(
-            mistaken is not None and not difference(output, mistaken)
-            for output, mistaken in pairs
-        ):
-            return mistake.hint
-    return None
+def _decode_trial(
+    inputs: Inputs, answer: Any, gradients: Inputs | None = None, rounding: Sequence[float] = ()
+) -> Known:
+    return Known(
+        decode_inputs(inputs), decode(answer), decode_inputs(gradients or {}), rounding
+    )

@@ -9,6 +9,8 @@ import numpy as np
 Function = Callable[..., Any]
 Inputs = dict[str, Any]  # by name, in the order of the function's arguments
 
+KNOWN_CASE = "known answers"
+
 
 @dataclass(frozen=True)
 class Known:
@@ -16,10 +18,16 @@ class Known:
 
     An exercise's `known` answers are derived without its solution, so they test the solution
     too.
+
+    Attributes:
+        gradients: The solution's gradient for each of the exercise's `gradients`.
+        rounding: For each output, the solution's rounding error in float32.
     """
 
     inputs: Inputs
     answer: Any
+    gradients: Mapping[str, np.ndarray | None] = field(default_factory=dict)
+    rounding: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -76,6 +84,9 @@ class Exercise:
         practises: The library's version, if the exercise is to reimplement one of its
             equations.
         examples: Fixed trials for each case, if the check is distributed without its solution.
+        tolerance: The relative error that is allowed, or None for the default.
+        gradients: The inputs with respect to which the function's gradient is checked.
+        plugged_in: Whether the exercise's cell goes on to run an agent with the function.
     """
 
     id: str
@@ -86,6 +97,17 @@ class Exercise:
     practises: Function | None = None
     probing: Probing | None = None
     examples: Mapping[str, Sequence[Known]] = field(default_factory=dict)
+    tolerance: float | None = None
+    gradients: tuple[str, ...] = ()
+    plugged_in: bool = False
+
+    @property
+    def needs_exact_form(self) -> bool:
+        """Whether code that calls the function would fail on a tensor in place of an array.
+
+        The cell of a practice exercise always goes on to use the student's function.
+        """
+        return self.plugged_in or self.practises is not None
 
     @property
     def arguments(self) -> list[str]:

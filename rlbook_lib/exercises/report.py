@@ -1,18 +1,29 @@
-"""The report that is printed after a failed check."""
+"""The report that is printed after a check."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
 import torch
 
+from rlbook_lib._output import plain
+from rlbook_lib.exercises.arrays import shorten
+from rlbook_lib.exercises.attempts import Attempt
 from rlbook_lib.exercises.exercise import Known
+
+LONGEST_VALUE = 2000  # characters
+
+
+def passing_report(exercise_id: str, case_count: int, printed: str) -> str:
+    lines = [f"✓ {exercise_id}: all {case_count} cases pass."]
+    return "\n".join(lines + _printed("For one of the inputs", printed))
 
 
 def failure_report(
     exercise_id: str,
     verdicts: dict[str, bool],
     trial: Known,
-    output: Any,
+    result: Attempt,
     problem: str,
     hint: str | None,
 ) -> str:
@@ -21,12 +32,17 @@ def failure_report(
     lines += ["", "The first input that fails:"]
     lines += [_labelled(f"  {name} = ", value) for name, value in trial.inputs.items()]
     lines += ["", _labelled("expected: ", trial.answer)]
-    if output is not None:
-        lines.append(_labelled("yours:    ", output))
+    if result.output is not None:
+        lines.append(shorten(_labelled("yours:    ", result.output), LONGEST_VALUE))
     lines.append(problem)
     if hint:
         lines += ["", f"Hint: {hint}"]
-    return "\n".join(lines)
+    return "\n".join(lines + _printed("For this input", result.printed))
+
+
+def _printed(when: str, text: str) -> list[str]:
+    excerpt = textwrap.indent(plain(text), "  | ", lambda line: True)
+    return ["", f"{when}, your function printed:", excerpt] if text else []
 
 
 def _labelled(label: str, value: Any) -> str:
@@ -39,5 +55,7 @@ def _text(value: Any) -> str:
     if isinstance(value, torch.Tensor):
         value = value.numpy(force=True)
     if isinstance(value, np.ndarray):
-        return np.array2string(value, precision=4, suppress_small=True, separator=", ")
-    return str(value)
+        # Four decimal places would show an array of small numbers as zeros.
+        all_small = value.dtype.kind == "f" and (np.abs(value) < 0.01).all()
+        return np.array2string(value, precision=4, suppress_small=not all_small, separator=", ")
+    return repr(value) if isinstance(value, str) else str(value)

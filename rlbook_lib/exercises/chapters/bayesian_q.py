@@ -24,6 +24,7 @@ LOCAL_SAMPLE = Exercise(
     id="bayesian_q.local_sample",
     solution=solutions.local_sample,
     practises=equations.local_sample,
+    gradients=("x", "mean", "log_std"),
     known=[
         Known(  # The mean is 3 − 8, and the standard deviation is √(9 + 16).
             {

@@ -72,6 +72,7 @@ def _episode_ends(rng: Generator, terminates: bool, truncates: bool) -> Inputs:
 NEXT_OBSERVATIONS = Exercise(
     id="debugging.next_observations",
     solution=solutions.next_observations,
+    plugged_in=True,
     known=[
         Known(
             {
@@ -121,6 +122,7 @@ def _bounded(rng: Generator, asymmetric: bool, beyond: bool = False) -> Inputs:
 STRETCH = Exercise(
     id="debugging.stretch",
     solution=solutions.stretch,
+    plugged_in=True,
     known=[
         Known(
             {

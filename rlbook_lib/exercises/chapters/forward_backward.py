@@ -21,6 +21,7 @@ LOSS = Exercise(
     id="forward_backward.loss",
     solution=solutions.fb_loss,
     practises=equations.fb_loss,
+    gradients=("F", "B_s", "B_x"),
     known=[
         Known(  # The errors are 0, 2, 2 and 6, so the first term is 5½. The second is 4.
             dict(

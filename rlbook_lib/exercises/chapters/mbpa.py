@@ -25,6 +25,7 @@ NEIGHBOUR_LOSS = Exercise(
     id="mbpa.neighbour_loss",
     solution=solutions.neighbour_loss,
     practises=equations.neighbour_loss,
+    gradients=("logits",),
     known=[
         Known(  # The labels have probabilities ½ and ¼.
             {

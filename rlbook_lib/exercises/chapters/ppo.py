@@ -37,6 +37,7 @@ CLIPPED_SURROGATE = Exercise(
     id="ppo.clipped_surrogate",
     solution=solutions.clipped_surrogate,
     practises=equations.clipped_surrogate,
+    gradients=("log_prob",),
     known=[
         Known(  # The four terms are 1.2, 0.5, −3 and −1.6.
             {

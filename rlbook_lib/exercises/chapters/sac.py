@@ -27,6 +27,7 @@ SQUASHED_LOG_PROB = Exercise(
     id="sac.squashed_log_prob",
     solution=solutions.squashed_log_prob,
     practises=equations.squashed_log_prob,
+    gradients=("mean", "log_std", "u"),
     known=[
         Known(  # −½ − ½ log 2π − log (1 − tanh² 1)
             {"mean": tensor([[0.0]]), "log_std": tensor([[0.0]]), "u": tensor([[1.0]])},

@@ -101,6 +101,7 @@ def _offline(rng: Generator, low: float, high: float, size: int = 1) -> Inputs:
 CLONING_LOSS = Exercise(
     id="td3.cloning_loss",
     solution=solutions.cloning_loss,
+    gradients=("q", "action"),
     known=[
         Known(  # The mean of Q is 2 and the mean of |Q| is 4, so the terms are −1 and ¼.
             {
@@ -132,6 +133,10 @@ CLONING_LOSS = Exercise(
                 -w * q.mean() / q.abs().mean() + (a - data).square().sum(1).mean()
             ),
             "Average the squared differences over the coordinates too.",
+        ),
+        Mistake(
+            lambda q, a, data, w: -w * q.mean() / q.abs().mean() + (a - data).square().mean(),
+            "Detach the denominator, so that the gradient treats it as a constant.",
         ),
     ],
 )

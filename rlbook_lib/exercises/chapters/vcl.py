@@ -24,6 +24,7 @@ WEIGHT_KL = Exercise(
     id="vcl.weight_kl",
     solution=solutions.weight_kl,
     practises=equations.weight_kl,
+    gradients=("mean", "log_std"),
     known=[
         Known(  # The standard deviations are equal, so only the means contribute: ½ (2² + 4²).
             {
