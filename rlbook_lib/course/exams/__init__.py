@@ -1,0 +1,1 @@
+"""Pencil-and-paper exams, in which each student has different numbers."""
