@@ -1,0 +1,1 @@
+"""Everything that faces a course site: downloads, class lists, gradebooks and uploads."""
