@@ -69,6 +69,8 @@ class ClassList:
                 kinds[self.worksheet.name] = "name"
         elif self._is_canvas(keys):
             kinds[keys.index("id")] = "canvas"
+        elif keys[:2] == ["student", "id"] and "section" in keys:
+            kinds[1] = "either id"  # a trimmed export from Canvas, or a list made by hand
         elif any(re.search(r"\|\d+\s*$", name) for name in self.table.header) and len(keys) > 3:
             # Blackboard translates these headers, and keeps their order.
             kinds[:3] = kinds[:3] if "login" in kinds else ["last", "first", "login"]
@@ -81,13 +83,7 @@ class ClassList:
 
     def _is_canvas(self, keys: list[str]) -> bool:
         has_points = any(key(row[0]) == POINTS_ROW for row in self.table.rows)
-        starts_right = keys[:2] == ["student", "id"] or keys[:3] == [
-            "lastname",
-            "firstname",
-            "id",
-        ]
-        is_export = "sisloginid" in keys or "sisuserid" in keys or has_points
-        return "id" in keys and (is_export or (starts_right and "section" in keys))
+        return "id" in keys and ("sisloginid" in keys or "sisuserid" in keys or has_points)
 
     def _cells(self, row: list[str], *kinds: str) -> list[str]:
         """The cells of these kinds, in this order. Brightspace puts # before each id."""
@@ -97,18 +93,18 @@ class ClassList:
     def _is_student(self, row: list[str]) -> bool:
         """Canvas puts rows of settings under the header."""
         is_setting = key(row[0]) == POINTS_ROW or row == self.table.header
-        return bool(self._cells(row, *HEADERS, "moodle")) and not is_setting
+        return bool(self._cells(row, *HEADERS, "moodle", "either id")) and not is_setting
 
     def _person(self, place: int, row: list[str]) -> Person:
         full, parts = self._cells(row, "name"), self._cells(row, "first", "last")
         if "first" in self.kinds and "last" not in self.kinds:
             parts += full  # beside a first name, "Name" is the family name
         name = " ".join(parts) if len(parts) > 1 or not full else full[0]
-        logins = self._cells(row, "number", "id", "login", "email")
+        logins = self._cells(row, "number", "id", "either id", "login", "email")
         site, site_id = "", ""
         if self.worksheet:
             site, site_id = "moodle", self.worksheet.participant(row)
-        elif numbers := self._cells(row, "canvas"):
+        elif numbers := self._cells(row, "canvas", "either id"):
             site, site_id = "canvas", numbers[0]
         known_as = [*logins, *filter(None, [name]), *self._cells(row, "moodle", "canvas")][0]
         names = (name,) if name else ()

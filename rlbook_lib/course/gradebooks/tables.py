@@ -76,7 +76,7 @@ def write_table(path: Path, rows: Iterable[list[str]], encoding: str = "utf-8") 
 
 
 def read_table(path: Path, is_header: Callable[[list[str]], bool] | None = None) -> Table:
-    """The header is the first row that `is_header` accepts, or else the first of two cells."""
+    """The header is the first row that `is_header` accepts, or else with several cells."""
     text, encoding = _decode(path)
     stated = SEPARATOR_LINE.match(text)
     body = text[stated.end() :] if stated else text
@@ -85,7 +85,7 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool] | None = None)
     if best.fault:
         line, cause = best.fault
         raise ValueError(f"Line {line + bool(stated)} of {path} {cause}")
-    if not best.header:
+    if not (best.header and body.strip(DELIMITERS + " \r\n")):
         raise ValueError(f"{path} is empty. It needs a row of column names, at least.")
     width = len(best.header)
     rows = [(row + [""] * width)[:width] for row in best.rows]
@@ -142,8 +142,11 @@ class _Reading:
                 )
                 self.fault = line, cause
 
-    def plausibility(self) -> tuple[bool, int, bool]:
-        return self._accepted, _filled(self.header), not self.fault
+    def plausibility(self) -> tuple[bool, int, int, bool]:
+        """The right delimiter gives a header, and many rows that are as wide as it."""
+        width = len(self.header)
+        alike = sum(1 < width == len(row) for row in [self.header, *self.rows])
+        return self._accepted, alike, _filled(self.header), not self.fault
 
     def _split(self, text: str) -> list[tuple[int, list[str]]]:
         csv.field_size_limit(LONGEST_CELL)

@@ -82,7 +82,7 @@ class Worksheet:
             return None
         # The parts with a colon give an extension's date, or how overdue missing work is.
         parts = [part for part in status.split(" - ") if ":" not in part]
-        amounts = re.findall(r"(\d+)\s+(\w+)", " ".join(parts))
+        amounts = re.findall(r"(\d+)\s*([^\W\d]*)", " ".join(parts))
         seconds = [
             int(count) * length
             for count, unit in amounts
