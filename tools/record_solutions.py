@@ -25,6 +25,8 @@ from tools.outputs import code_cells
 from tools.project import ROOT
 from tools.reachable_code import Library
 
+CHECKER = "rlbook_lib/exercises/"
+
 
 def solved_notebook(chapter: str) -> NotebookNode:
     """Its code cells, without the first and the last, which set up and hand in."""
@@ -40,7 +42,12 @@ def program_key(notebook: NotebookNode) -> str:
 
 
 def library_fingerprints(notebook: NotebookNode, library: Library) -> dict[str, str]:
-    return library.fingerprints(cell.source for cell in notebook.cells)
+    """The checker is left out, because it affects only the verdicts that it prints.
+
+    tests/book/test_solutions.py compares those with today's verdicts directly.
+    """
+    reached = library.fingerprints(cell.source for cell in notebook.cells)
+    return {path: key for path, key in reached.items() if not path.startswith(CHECKER)}
 
 
 def changed_files(recorded: dict[str, str], current: dict[str, str]) -> list[str]:

@@ -91,9 +91,8 @@ def gradient_difference(
         # Where the solution has no finite gradient, any gradient is accepted.
         wrong = np.isfinite(right) & ~(np.abs(found - np.nan_to_num(right)) <= allowed)
         if wrong.any():
-            summed = (
-                "" if np.size(_floats_or_none(result.output)) == 1 else "a weighted sum of "
-            )
+            count = sum(as_floats(leaf).size for leaf in leaves(result.output))
+            summed = "" if count == 1 else "a weighted sum of "
             return Fault(
                 f"{start} the gradient of {summed}the result with respect to `{name}` is "
                 f"wrong. {_first_wrong_entry(wrong, found, right, digits=3)}"

@@ -57,7 +57,7 @@ def capture_prints() -> Iterator[Printed]:
     printed = Printed()
     out, err = _Stream(printed, sys.stdout), _Stream(printed, sys.stderr)
     try:
-        with redirect_stdout(out), redirect_stderr(err):  # type: ignore[type-var]
+        with redirect_stdout(out), redirect_stderr(err):
             yield printed
     finally:
         printed.capturing = False  # a logging handler may have kept one of the streams

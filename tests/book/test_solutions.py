@@ -7,11 +7,14 @@ import sys
 
 import pytest
 
+import rlbook_lib as rl
 from rlbook_lib.course.assigning.assignment import choose, require_self_contained
 from rlbook_lib.course.assigning.notebook import notebook_text
 from rlbook_lib.course.problems import read_chapter
 from rlbook_lib.course.worked import recorded_outputs, recording_file, worked
-from rlbook_lib.exercises.catalogue import CHAPTERS, PROJECTS
+from rlbook_lib.exercises.attempts import Attempt
+from rlbook_lib.exercises.catalogue import CHAPTERS, PROJECTS, find_exercise
+from rlbook_lib.exercises.checking import judge, trials
 from tests.course.submissions import APPENDIX
 from tools.contents import chapters
 from tools.project import ROOT
@@ -64,6 +67,27 @@ def test_the_recording_is_of_todays_library(chapter, library):
         f"Run `make solutions SOLUTIONS={chapter}`. Code that these solutions use has changed "
         f"in {', '.join(changed)}."
     )
+
+
+def todays_verdict(problem):
+    exercise = find_exercise(problem.id)
+    if exercise.probing:
+        # Training is slow, and test_assign.py shows that the solution learns these values.
+        cases = trials(exercise, 0)
+        learned = [Attempt(trial.answer) for group in cases.values() for trial in group]
+        return judge(exercise, cases, learned).report
+    namespace = {}
+    exec(worked(problem).answer, namespace)
+    return rl.check(problem.id, namespace[problem.function]).report
+
+
+@every_chapter
+def test_the_recorded_verdicts_are_todays(chapter):
+    cells = json.loads(recording_file(chapter).read_bytes())["outputs"].values()
+    text = "\n".join("".join(output.get("text", "")) for cell in cells for output in cell)
+    recorded = re.findall(rf"^[✓✗○] {chapter}\.\w+: .*", text, re.M)
+    checked = [problem for problem in read_chapter(chapter).problems if problem.checked]
+    assert recorded == list(map(todays_verdict, checked)), f"make solutions SOLUTIONS={chapter}"
 
 
 def test_the_solutions_pass_ruff(tmp_path):

@@ -8,7 +8,12 @@ import pytest
 from tools.canonical_code import fingerprint, parse_behaviour
 from tools.project import ROOT
 from tools.reachable_code import Library
-from tools.record_solutions import changed_files, program_key, solved_notebook
+from tools.record_solutions import (
+    changed_files,
+    library_fingerprints,
+    program_key,
+    solved_notebook,
+)
 
 SAMPLE = '''
 @dataclass
@@ -115,6 +120,14 @@ def test_a_fingerprint_covers_only_what_code_does(old, new, matters):
 
 def test_a_fingerprint_is_the_same_under_every_version_of_python():
     assert fingerprint(parse_behaviour(SAMPLE)) == "9b548884b1ae9c3e"
+
+
+def test_a_recording_leaves_out_the_checker_and_nothing_else(copy, dqn):
+    library = Library(copy)
+    recorded = library_fingerprints(solved_notebook("dqn"), library)
+    left_out = changed_files(recorded, library.fingerprints(dqn))
+    assert "rlbook_lib/exercises/checking.py" in left_out
+    assert all(path.startswith("rlbook_lib/exercises/") for path in left_out)
 
 
 def test_a_comment_counts_only_in_a_cell_whose_outputs_are_recorded():
