@@ -181,9 +181,10 @@ def judge(exercise: Exercise, cases: Trials, outcome: Outcome) -> CheckResult:
         )
 
     (first, fault), hint = failures[0], choose_hint(exercise, judged)
-    report = failure_report(
-        exercise.id, verdicts, first.trial, first.result, fault.message, hint
-    )
+    problem = fault.message
+    if exercise.probing and fault.kind is None:
+        problem += f"\n{exercise.probing.purposes[first.case]}"
+    report = failure_report(exercise.id, verdicts, first.trial, first.result, problem, hint)
     failed = ", ".join(name for name, passed in verdicts.items() if not passed)
     mistake = hint or fault.kind or f"Fails the cases: {failed}"
     return CheckResult(exercise.id, verdicts, report, hint=hint, mistake=mistake)

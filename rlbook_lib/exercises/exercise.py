@@ -8,6 +8,7 @@ import numpy as np
 
 Function = Callable[..., Any]
 Inputs = dict[str, Any]  # by name, in the order of the function's arguments
+Run = tuple[Inputs, Any]  # a probe environment, and what an agent learned on it
 
 KNOWN_CASE = "known answers"
 
@@ -54,6 +55,14 @@ class Renamed:
 
 
 @dataclass(frozen=True)
+class Symptom:
+    """A pattern in what a project's agent learned on all the probes, and the hint for it."""
+
+    fits: Callable[[Sequence[Run]], bool]
+    hint: str
+
+
+@dataclass(frozen=True)
 class Probing:
     """How a project is checked: its function trains an agent on probe environments.
 
@@ -62,14 +71,17 @@ class Probing:
             which describe a probe environment.
         run: Takes the function and a trial's inputs, trains, and returns what was learned.
         truth: Takes a trial's inputs, and returns what should have been learned.
-        advice: For each case, the hint to show if it is the first to fail.
+        tolerance: The absolute error that is allowed in each learned number.
+        purposes: For each case, what its probe tests.
+        symptoms: A hint is shown if exactly one of these fits.
     """
 
     arguments: Sequence[str]
     run: Function
     truth: Function
     tolerance: float
-    advice: Mapping[str, str]
+    purposes: Mapping[str, str]
+    symptoms: Sequence[Symptom]
 
 
 @dataclass(frozen=True)

@@ -107,10 +107,13 @@ def _difference(actual: Any, expected: Any, tolerances: Iterator[Tolerance]) -> 
         if not isinstance(actual, tuple | list) or len(actual) != len(expected):
             message = f"It should return {len(expected)} values, as a tuple."
             return Fault(message, "The number of outputs is wrong")
-        for position, pair in enumerate(zip(actual, expected, strict=True), 1):
-            if fault := _difference(pair[0], pair[1], tolerances):
-                return replace(fault, message=f"Output {position}: {fault.message}")
-        return None
+        faults = [
+            replace(fault, message=f"Output {position}: {fault.message}")
+            for position, pair in enumerate(zip(actual, expected, strict=True), 1)
+            if (fault := _difference(pair[0], pair[1], tolerances))
+        ]
+        # A wrong type or shape in any output is reported before wrong values.
+        return min(faults, key=lambda fault: fault.kind is None, default=None)
     right, found = as_floats(expected), _floats_or_none(actual)
     if found is None:
         kind = actual.kind if isinstance(actual, Other) else type(actual).__name__

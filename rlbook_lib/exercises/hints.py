@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from rlbook_lib.exercises.arrays import leaves
+import numpy as np
+
+from rlbook_lib.exercises.arrays import as_floats, leaves
 from rlbook_lib.exercises.attempts import Attempt, evaluate, with_gradients
-from rlbook_lib.exercises.exercise import Exercise, Known, Mistake
+from rlbook_lib.exercises.exercise import Exercise, Known, Mistake, Symptom
 from rlbook_lib.exercises.faults import Fault, difference, gradient_difference
 from rlbook_lib.exercises.tolerances import Tolerances
 
@@ -23,8 +26,7 @@ class Judged:
 
 def choose_hint(exercise: Exercise, judged: Sequence[Judged]) -> str | None:
     if exercise.probing:
-        first = next(each for each in judged if each.fault)
-        return None if first.result.error else exercise.probing.advice.get(first.case)
+        return _diagnose(exercise.probing.symptoms, judged)
     if any(each.result.output is None for each in judged):
         return None
     values_are_right = not any(
@@ -38,6 +40,23 @@ def choose_hint(exercise: Exercise, judged: Sequence[Judged]) -> str | None:
         if all(_agrees(mistake, each, values_are_right) for each in judged):
             return mistake.hint
     return None
+
+
+def _diagnose(symptoms: Sequence[Symptom], judged: Sequence[Judged]) -> str | None:
+    if any(each.fault and each.fault.kind for each in judged):  # some run has no usable values
+        return None
+    runs = [
+        (each.trial.inputs, _arrays(each.result.output, each.trial.answer)) for each in judged
+    ]
+    with np.errstate(all="ignore"):
+        hints = [symptom.hint for symptom in symptoms if symptom.fits(runs)]
+    return hints[0] if len(hints) == 1 else None
+
+
+def _arrays(output: Any, answer: Any) -> Any:
+    if isinstance(answer, tuple):
+        return tuple(map(_arrays, output, answer))
+    return as_floats(output)
 
 
 def _agrees(mistake: Mistake, judged: Judged, compare_gradients: bool) -> bool:

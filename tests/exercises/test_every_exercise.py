@@ -9,9 +9,10 @@ import pytest
 
 import rlbook_lib as rl
 from rlbook_lib.exercises import checking
-from rlbook_lib.exercises.attempts import difference
 from rlbook_lib.exercises.catalogue import EXERCISES
 from rlbook_lib.exercises.checking import trials
+from rlbook_lib.exercises.faults import difference
+from rlbook_lib.exercises.tolerances import Tolerance
 from tests.environments import learned, quick
 
 every_exercise = pytest.mark.parametrize("exercise", EXERCISES.values(), ids=EXERCISES)
@@ -40,7 +41,9 @@ def test_the_solution_passes_and_every_right_answer_is_finite(exercise):
     assert rl.check(exercise.id, written_again(exercise.solution)).score == 1
     assert "library's version" in rl.check(exercise.id, exercise.solution).report
     for seed in range(5):
-        for trial in (trial for group in trials(exercise, seed).values() for trial in group):
+        for trial in (
+            trial for group in cached_trials(exercise.id, seed).values() for trial in group
+        ):
             parts = trial.answer if isinstance(trial.answer, tuple) else [trial.answer]
             assert all(np.isfinite(np.asarray(part)).all() for part in parts)
 
@@ -60,7 +63,9 @@ def test_each_typical_mistake_fails_and_gets_its_own_hint(exercise, mistake, mon
 
 @every_exercise
 def test_memorised_answers_fail(exercise):
-    answers = iter([trial.answer for group in trials(exercise, 0).values() for trial in group])
+    answers = iter(
+        [trial.answer for group in cached_trials(exercise.id, 0).values() for trial in group]
+    )
     result = rl.check(exercise.id, lambda *inputs: next(answers), seed=1)
     assert not any(result.cases[name] for name in exercise.cases)
 
@@ -68,12 +73,12 @@ def test_memorised_answers_fail(exercise):
 @every_exercise
 @pytest.mark.filterwarnings("ignore")  # most equations are being given nonsense
 def test_only_a_practice_exercise_is_solved_by_the_librarys_code(exercise):
-    cases = trials(exercise, 0)
+    cases, close = cached_trials(exercise.id, 0), [Tolerance(absolute=1e-5)]
 
     def solves(equation):
         try:
             return not any(
-                difference(equation(*copy.deepcopy(trial.inputs).values()), trial.answer)
+                difference(equation(*copy.deepcopy(trial.inputs).values()), trial.answer, close)
                 for group in cases.values()
                 for trial in group
             )

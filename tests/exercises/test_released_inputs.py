@@ -29,4 +29,4 @@ def test_the_generated_inputs_are_the_released_ones(exercise_id):
         'To rename a case, write "new name": Renamed("first name", generator).'
     )
     if exercise.probing:
-        assert set(exercise.probing.advice) == set(cases)
+        assert set(exercise.probing.purposes) == set(cases)

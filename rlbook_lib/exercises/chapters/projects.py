@@ -12,7 +12,9 @@ from rlbook_lib.core.runtime import torch_threads
 from rlbook_lib.envs.probe import TERMINAL
 from rlbook_lib.exercises.chapters._draws import Generator
 from rlbook_lib.exercises.exercise import Exercise, Function, Inputs, Known, Probing, Renamed
+from rlbook_lib.exercises.probe_models import has_choice
 from rlbook_lib.exercises.solutions import dqn_project, ppo_project
+from rlbook_lib.exercises.symptoms import DQN_SYMPTOMS, PPO_SYMPTOMS
 
 DQN_STEPS, PPO_STEPS = 2000, 8192
 TERMINATE = [TERMINAL, TERMINAL]
@@ -62,29 +64,31 @@ CASES: dict[str, Function] = {
     "a choice": _choice,
     "a choice with a delayed reward": Renamed("a choice that pays later", _delayed_choice),
 }
-ADVICE = {
+PURPOSES = {
     "known answers": (
-        "There is one state and one step, so the value is the reward. Is optimizer.step() "
-        "called? Do the prediction and the target have the same shape? Is the next state's "
-        "value masked at termination?"
+        "This probe has one state, and every step terminates the episode, so the value is the "
+        "reward."
     ),
-    "one step": "The value must depend on the observation. Is each reward stored with the "
-    "observation from before its step?",
+    "one step": (
+        "This probe has two states, and every step terminates the episode. It tests whether "
+        "the value depends on the observation."
+    ),
     "a delayed reward": (
-        "The reward must propagate back through the next state's value, discounted by γ. If "
-        "there is a target network, is it ever updated?"
+        "This probe is a chain of three states, with a reward on the last step only. It tests "
+        "whether that reward propagates back, discounted by γ at each step."
     ),
     "a truncation": (
-        "A truncated step must bootstrap from its own final observation, not from the first "
-        "observation of the next episode."
+        "This probe never terminates, and is truncated after two steps. It tests whether the "
+        "values include the rewards that would follow the truncation."
     ),
     "a choice": (
-        "Each update must apply to the action that was taken, the agent must explore every "
-        "action, and the update must favour the better one."
+        "In this probe, every step terminates the episode, and each state has a better and a "
+        "worse action. It tests whether the agent learns to tell them apart."
     ),
     "a choice with a delayed reward": (
-        "The first action's value must include the best value of the next state, and not only "
-        "the immediate reward."
+        "In this probe, the first state offers a small reward at once, or a move to a state "
+        "with a larger one. It tests whether a value includes the best action of the next "
+        "state."
     ),
 }
 ONE_STATE = {
@@ -112,7 +116,7 @@ def _optimal_values_and_policy(*probe: Any) -> tuple[np.ndarray, np.ndarray]:
 
 def _without_ties(policy: np.ndarray, q: np.ndarray) -> np.ndarray:
     """The policy's rows for the states in which one action is clearly better."""
-    return policy[np.ptp(q, axis=1) > 0.1]
+    return policy[has_choice(q)]
 
 
 def _train(
@@ -158,7 +162,7 @@ EXERCISES = [
         known=[Known(ONE_STATE, np.array([[1.0, 1.0]]))],
         cases=CASES,
         mistakes=(),
-        probing=Probing(ARGUMENTS, _run_dqn, _optimal_q, 0.15, ADVICE),
+        probing=Probing(ARGUMENTS, _run_dqn, _optimal_q, 0.15, PURPOSES, DQN_SYMPTOMS),
     ),
     Exercise(
         id="ppo_project.train",
@@ -166,6 +170,8 @@ EXERCISES = [
         known=[Known(ONE_STATE, (np.array([1.0]), np.zeros((0, 2))))],
         cases=CASES,
         mistakes=(),
-        probing=Probing(ARGUMENTS, _run_ppo, _optimal_values_and_policy, 0.15, ADVICE),
+        probing=Probing(
+            ARGUMENTS, _run_ppo, _optimal_values_and_policy, 0.15, PURPOSES, PPO_SYMPTOMS
+        ),
     ),
 ]
