@@ -1,10 +1,11 @@
 """Finding or adding the gradebook's column for an assignment, and reading its maximum."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 from rlbook_lib._messages import suggest
-from rlbook_lib.course.gradebooks.people import POINTS_ROW, ClassList
+from rlbook_lib.course.gradebooks.people import ClassList
 from rlbook_lib.course.gradebooks.spelling import folded, key
 from rlbook_lib.course.gradebooks.tables import as_text, parse_number
 
@@ -63,14 +64,9 @@ def choose_column(students: ClassList, wanted: str | None, assignment: str) -> C
     return _add(students, assignment)
 
 
-def points_row(students: ClassList) -> list[str] | None:
-    """Canvas's row of maximums."""
-    return next((row for row in students.table.rows if key(row[0]) == POINTS_ROW), None)
-
-
 def _read_header(text: str) -> _Header:
     for pattern in DECORATED_HEADERS:
-        if found := re.fullmatch(pattern, text.strip()):
+        if found := re.fullmatch(pattern, unicodedata.normalize("NFKC", text).strip(), re.I):
             parts = found.groupdict()
             most = parts.get("most") or ""
             if "Total Pts" in text:  # in English, Blackboard writes a thousand as 1,000
@@ -94,7 +90,7 @@ def _places(header: list[str], wanted: str) -> list[int]:
 
 def _require_points(students: ClassList, place: int) -> None:
     name, sheet = students.table.header[place], students.worksheet
-    header, points = _read_header(name), points_row(students)
+    header, points = _read_header(name), students.points_row
     cells = [students.table.rows[person.row][place].strip() for person in students.people]
     marks = [cell for cell in cells if not (NO_MARK.fullmatch(cell) or EXEMPT.fullmatch(cell))]
     texts = [cell for cell in marks if parse_number(cell) is None]
@@ -103,6 +99,8 @@ def _require_points(students: ClassList, place: int) -> None:
         cause = "says who the students are"
     elif sheet and sheet.has_scale(place):
         cause = "is graded on a Moodle scale"
+    elif sheet and sheet.has_faulty_maximum:
+        cause = "has a maximum grade that is not one number for everyone"
     elif not header.holds_points:
         cause = "does not hold points"
     elif points and points[place].strip() and parse_number(points[place]) is None:
@@ -120,7 +118,7 @@ def _require_points(students: ClassList, place: int) -> None:
 def _maximum(students: ClassList, place: int) -> float | None:
     if students.worksheet:
         return students.worksheet.maximum(place)
-    if points := points_row(students):
+    if points := students.points_row:
         return parse_number(points[place])
     return _read_header(students.table.header[place]).maximum
 

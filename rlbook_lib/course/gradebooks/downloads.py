@@ -3,8 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
+from dataclasses import dataclass
 
 from rlbook_lib.course.gradebooks.files import File
 from rlbook_lib.course.gradebooks.identity import Identity
@@ -32,7 +31,7 @@ BRIGHTSPACE = re.compile(
     r"(?P<time>(?:\d{4}-\d\d-\d\d|[^-]*\b20\d\d\b)[^-]*?\d[^-]*?)(?: - (?P<original>.+))?"
 )
 NBGRADER_TIME = "timestamp.txt"
-NBGRADER_OWN = {"source", "release", "autograded", "feedback", "nbgrader_config.py"}
+NBGRADER_FOLDERS = ("source", "release", "autograded", "feedback", "solution")
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,18 +181,20 @@ class _Nbgrader:
             folder.parents[2] / name
             for folder in self._times
             if folder.parts[-3:-2] == ("submitted",)
-            for name in (*NBGRADER_OWN, "gradebook.db")
+            for name in (*NBGRADER_FOLDERS, "nbgrader_config.py", "gradebook.db")
         }
 
     def is_own(self, file: File) -> bool:
         return not self._own.isdisjoint([file.path, *file.path.parents])
 
     def read(self, file: File) -> Upload | None:
-        folders: list[PurePosixPath] = [f for f in file.path.parents if f in self._times]
+        folders = [f for f in file.path.parents if f in self._times]
         if not folders:
             return None
         folder = folders[-1]
         login = folder.parent.name
-        identity = Identity(login, str(file.path), "nbgrader", login, logins=(login,))
-        identity = replace(identity, submitted=self._times[folder])
+        time = self._times[folder]
+        identity = Identity(
+            login, str(file.path), "nbgrader", login, submitted=time, logins=(login,)
+        )
         return Upload(file, identity, file.path.name, folder.name)

@@ -42,7 +42,12 @@ class Groups:
         for person in listed.people:
             if not (cell := listed.table.rows[person.row][keys.index(headers[0])].strip()):
                 continue
-            group = spellings.setdefault(folded(cell), cell)
+            group = spellings.setdefault(key(cell) or cell, cell)
+            if folded(group) != folded(cell):
+                raise ValueError(
+                    f"{path} has the groups {group!r} and {cell!r}. Spell them alike if they "
+                    "are one group, or else rename one."
+                )
             known = class_list.find(person.identity) if class_list else None
             who = known or (folded(person.id), key(person.name), person.identity.site_id)
             if who not in seen:
@@ -73,8 +78,6 @@ class Groups:
             texts = labels(identity)
         else:
             texts = list(identity.names or identity.logins or [identity.student])
-        if exact := {g for g in self._members if folded(g) in map(folded, texts)}:
-            return exact
         keys = {key(text) for text in texts}
         keys |= {key(re.sub(r"^(group|team)", "", each)) for each in keys}
         return {group for group in self._members if key(group) in keys - {""}}

@@ -85,7 +85,14 @@ class Matcher:
 
     def _by_site_names(self, identity: Identity) -> Match:
         names = [name for name in identity.names if not COMMON_NUMBER.fullmatch(key(name))]
-        return _agreed(map(self._by_text, names))
+        return _agreed(self._by_text(name) or self._by_prefixed_name(name) for name in names)
+
+    def _by_prefixed_name(self, text: str) -> People:
+        """Some universities' sites put the username before the name, as in jl4 Jo Li."""
+        login, _, name = text.partition(" ")
+        found = self._get("username", folded(login)) if name else set()
+        is_given_name = login.isalpha() and login.istitle()
+        return {person for person in found if not (is_given_name or _differ(name, person))}
 
     def _by_path(self, identity: Identity) -> Match:
         """A student may write their names in either order, so an exact name proves no more."""

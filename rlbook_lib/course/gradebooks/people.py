@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from rlbook_lib.course.gradebooks.identity import Identity
@@ -29,6 +30,7 @@ HEADERS = {
 }
 KINDS = {header: kind for kind, headers in HEADERS.items() for header in headers.split()}
 POINTS_ROW = "pointspossible"
+SUMMARIES = {"total", "average", "mean", "median"}  # rows that a spreadsheet's owner adds
 
 
 class ClassList:
@@ -38,6 +40,7 @@ class ClassList:
         self.table = read_table(path, lambda row: any(key(cell) in KINDS for cell in row))
         self.worksheet = Worksheet.recognise(self.table)
         self.kinds = self._find_kinds()
+        self.points_row = self._find_points_row()
         if not any(self.kinds):
             raise ValueError(
                 f"The header of {path} names no column that tells students apart. It needs "
@@ -64,8 +67,8 @@ class ClassList:
         keys = [key(name) for name in self.table.header]
         kinds = [KINDS.get(each, "") for each in keys]
         if self.worksheet:
-            kinds[0] = "moodle"
-            if self.worksheet.name and not kinds[self.worksheet.name]:
+            kinds[self.worksheet.identifier] = "moodle"
+            if self.worksheet.name and "name" not in kinds and not kinds[self.worksheet.name]:
                 kinds[self.worksheet.name] = "name"
         elif self._is_canvas(keys):
             kinds[keys.index("id")] = "canvas"
@@ -74,26 +77,40 @@ class ClassList:
         elif any(re.search(r"\|\d+\s*$", name) for name in self.table.header) and len(keys) > 3:
             # Blackboard translates these headers, and keeps their order.
             kinds[:3] = kinds[:3] if "login" in kinds else ["last", "first", "login"]
-        for place, kind in enumerate(kinds):
-            cells = [row[place].strip() for row in self.table.rows]
+        rows = [r for r in self.table.rows if self.worksheet and self.worksheet.participant(r)]
+        for place, kind in enumerate(kinds):  # a worksheet's addresses, in any language
+            cells = [row[place].strip() for row in rows]
             are_emails = cells and all(re.fullmatch(r"\S+@\S+\.\w+", cell) for cell in cells)
-            if not kind and self.worksheet and are_emails and len(set(cells)) == len(cells):
+            if not kind and are_emails and len(set(cells)) == len(cells):
                 kinds[place] = "email"
         return kinds
 
     def _is_canvas(self, keys: list[str]) -> bool:
-        has_points = any(key(row[0]) == POINTS_ROW for row in self.table.rows)
+        has_points = any(POINTS_ROW in map(key, row) for row in self.table.rows[:3])
         return "id" in keys and ("sisloginid" in keys or "sisuserid" in keys or has_points)
 
+    def _find_points_row(self) -> list[str] | None:
+        """Canvas's row of maximums has a label in place of a name, and no id."""
+        for row in self.table.rows:
+            label = "".join(self._cells(row, "name", "last"))
+            if key(label) == POINTS_ROW or key(row[0]) == POINTS_ROW:
+                return row
+        above = takewhile(lambda row: not self._cells(row, "canvas"), self.table.rows)
+        labelled = (row for row in above if self._cells(row, "name", "last"))
+        return next(labelled, None) if {"canvas", "login"} <= set(self.kinds) else None
+
     def _cells(self, row: list[str], *kinds: str) -> list[str]:
-        """The cells of these kinds, in this order. Brightspace puts # before each id."""
+        """The cells of these kinds, in this order."""
         cells = [c for kind in kinds for k, c in zip(self.kinds, row, strict=True) if k == kind]
-        return [text for cell in cells if (text := cell.strip().removeprefix("#"))]
+        # Brightspace puts # before an id, and pandas puts .0 after one.
+        bare = [re.sub(r"^#|(?<=\d)\.0+$", "", " ".join(cell.split())) for cell in cells]
+        return list(filter(None, bare))
 
     def _is_student(self, row: list[str]) -> bool:
-        """Canvas puts rows of settings under the header."""
-        is_setting = key(row[0]) == POINTS_ROW or row == self.table.header
-        return bool(self._cells(row, *HEADERS, "moodle", "either id")) and not is_setting
+        if row is self.points_row or row == self.table.header:
+            return False
+        cells = self._cells(row, *filter(None, set(self.kinds)))
+        return bool(cells) and not (len(cells) == 1 and key(cells[0]) in SUMMARIES)
 
     def _person(self, place: int, row: list[str]) -> Person:
         full, parts = self._cells(row, "name"), self._cells(row, "first", "last")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rlbook_lib._output import plain
-from rlbook_lib.course.gradebooks.column import EXEMPT, NO_MARK, choose_column, points_row
+from rlbook_lib.course.gradebooks.column import EXEMPT, NO_MARK, choose_column
 from rlbook_lib.course.gradebooks.identity import Identity
 from rlbook_lib.course.gradebooks.people import ClassList
 from rlbook_lib.course.gradebooks.person import Person
@@ -37,6 +37,8 @@ class Roster:
         """Without `column`, it takes the one named as the assignment, or else adds it."""
         self.class_list = ClassList(path, assignment_name)
         chosen = choose_column(self.class_list, column, assignment_name)
+        if not self.class_list.people:
+            raise ValueError(f"{path} lists no students. It needs a row for each.")
         self._column, self.maximum = chosen.place, chosen.maximum
         self._table, self._worksheet = self.class_list.table, self.class_list.worksheet
         self._decimal_mark = self._find_decimal_mark()
@@ -67,7 +69,7 @@ class Roster:
                 warnings.append(f"Check {entry.label}. {match.remark}")
         for person in self.class_list.people:
             warnings += self._fill_row(rows[person.row], person, theirs[person], scale)
-        if (points := points_row(self.class_list)) and not points[self._column].strip():
+        if (points := self.class_list.points_row) and not points[self._column].strip():
             rows[self._table.rows.index(points)][self._column] = self._written(most)
         replace(self._table, rows=rows).write(out)
         notes = [

@@ -102,6 +102,8 @@ def _student_folder(source: Path) -> Path | None:
     folder = source if source.is_dir() else source.parent
     if os.path.isfile(folder / NBGRADER_TIME) and folder.parent.parent.name == "submitted":
         return folder.parent
+    if folder.parent.name == "submitted" and any(folder.glob(f"*/{NBGRADER_TIME}")):
+        return folder
     return next((f for f in (folder, *folder.parents) if is_student_folder(f.name)), None)
 
 

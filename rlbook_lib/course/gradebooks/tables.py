@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,7 +36,7 @@ def number(value: float) -> str:
 
 def parse_number(cell: str) -> float | None:
     """The finite number in a cell, or None. A single comma or point is the decimal mark."""
-    text = cell.strip().replace("−", "-")
+    text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
     if not DECIMAL.fullmatch(text):
         if not (grouped := THOUSANDS.fullmatch(text)):
             return None

@@ -15,6 +15,7 @@ PARTICIPANT = re.compile(
     "partici|partecip|teilnehm|deelnem|delta[gk]|osallistu|uczestni|ucastni|учас|参加者|[参參][与與]者"
 )
 TEAM = {"group", "gruppe", "groupe", "grupo", "gruppo", "groep"}
+MAXIMUM = {"maximumgrade", "bestwertung", "notemaximale", "calificacionmaxima"}
 STATUS = {"status", "statut", "estado", "estatus", "stato"}
 SECONDS = {
     r"years?|jahre?|ans?|années?|años?|anos?|ann[oi]|jaar|jaren": 365 * 86400,
@@ -28,34 +29,45 @@ SECONDS = {
 class Worksheet:
     """The places of a worksheet's columns, each None if it cannot be found safely."""
 
-    def __init__(self, table: Table) -> None:
-        self._rows, self._keys = table.rows, [key(name) for name in table.header]
-        self.grade = self._named({"grade"})
+    def __init__(self, table: Table, identifier: int) -> None:
+        self.identifier, self._keys = identifier, [key(name) for name in table.header]
+        while (
+            not self._keys[-1] and len(self._keys) > 1
+        ):  # from a delimiter that ends each line
+            self._keys.pop()
+        self._rows = [row for row in table.rows if self.participant(row)]
+        self._maximum, self.grade = self._named(MAXIMUM), self._named({"grade"})
         if self.grade is None:
             fitting = [n for n in range(2, len(self._keys) - 1) if self._fits_grade(n)]
             self.grade = fitting[0] if len(fitting) == 1 else None
         self.status, self.team = self._named(STATUS), self._named(TEAM)
-        self.feedback = self._named({"feedbackcomments"}) or self._last_if_feedback()
+        self.feedback = self._named({"feedbackcomments"})
+        if self.feedback is None:
+            self.feedback = self._last_if_feedback()
         # Under anonymous marking there is no name, and the status comes second.
         has_name = len(self._keys) > 1 and 1 not in (self.status, self.team, self.grade)
         self.name = 1 if has_name and self._mostly_distinct(1) else None
 
     @classmethod
     def recognise(cls, table: Table) -> "Worksheet | None":
-        found = [IDENTIFIER.fullmatch(row[0].strip()) for row in table.rows]
-        labels = {key(each["word"]) for each in found if each}
-        if len(labels) != 1:
-            return None
-        sheet = cls(table)
-        if PARTICIPANT.match(labels.pop()):
-            return sheet
-        # Logins such as user1 look like identifiers, so an unknown word needs the full layout.
-        grade = sheet.grade
-        is_whole = grade is not None and all(found) and len(table.header) >= grade + 5
-        return sheet if grade and is_whole and sheet._fits_grade(grade) else None
+        for place, name in enumerate(table.header):
+            if place and key(name) not in ("identifier", "id"):
+                continue
+            found = [IDENTIFIER.fullmatch(row[place].strip()) for row in table.rows]
+            labels = {key(each["word"]) for each in found if each}
+            if len(labels) == 1:
+                sheet = cls(table, place)
+                # Logins such as user1 look the same, so another word needs the whole layout.
+                if PARTICIPANT.match(labels.pop()) or sheet._has_whole_layout():
+                    return sheet
+        return None
+
+    @property
+    def has_faulty_maximum(self) -> bool:
+        return self._maximum is not None and self._constant(self._maximum) is None
 
     def participant(self, row: list[str]) -> str:
-        found = IDENTIFIER.fullmatch(row[0].strip())
+        found = IDENTIFIER.fullmatch(row[self.identifier].strip())
         return found["number"] if found else ""
 
     def teams(self, row: list[str]) -> list[str]:
@@ -65,15 +77,14 @@ class Worksheet:
         return row[2 : self.grade] if self.grade and self.status is None else []
 
     def maximum(self, column: int) -> float | None:
-        """The one number in the column after a grade's."""
-        values = {parse_number(cell) for cell in self._cells(column + 1)}
-        return values.pop() if len(values) == 1 else None
+        """The maximum for a column of grades. It is in the next, unless its header is known."""
+        return self._constant(column + 1 if self._maximum is None else self._maximum)
 
     def has_scale(self, column: int) -> bool:
         """A scale's items are listed on separate lines of one cell."""
         cells = self._cells(column + 1)
         is_list = len(cells) == 1 and len(min(cells).splitlines()) > 1
-        return is_list or self._keys[column + 1 : column + 2] == ["scale"]
+        return is_list or "scale" in self._keys
 
     def days_late(self, row: list[str]) -> int | None:
         """Read a status such as "Submitted for grading - 1 day 2 hours late"."""
@@ -95,8 +106,16 @@ class Worksheet:
         return next((n for n, name in enumerate(self._keys) if name in names), None)
 
     def _cells(self, column: int) -> set[str]:
-        rows = [row for row in self._rows if self.participant(row)]
-        return {row[column].strip() for row in rows if column < len(row)}
+        return {row[column].strip() for row in self._rows if column < len(self._keys)}
+
+    def _constant(self, column: int) -> float | None:
+        values = {parse_number(cell) for cell in self._cells(column)}
+        return values.pop() if len(values) == 1 else None
+
+    def _has_whole_layout(self) -> bool:
+        if self.grade is None or len(self._keys) < self.grade + 5:
+            return False
+        return self._fits_grade(self.grade)
 
     def _mostly_distinct(self, column: int) -> bool:
         return len(self._cells(column)) > len(self._rows) / 2 or len(self._rows) < 3
@@ -107,7 +126,7 @@ class Worksheet:
             return True
         are_numbers = all(parse_number(c) is not None for c in self._cells(column) - {""})
         are_words = all(c and parse_number(c) is None for c in self._cells(column + 2))
-        return are_numbers and are_words and self.maximum(column) is not None
+        return are_numbers and are_words and self._constant(column + 1) is not None
 
     def _last_if_feedback(self) -> int | None:
         """Feedback follows the time of grading, in which Moodle leaves no cell empty."""

@@ -85,6 +85,7 @@ def test_the_class_list_links_a_login_to_a_sites_file(tmp_path):
     ("text", "message"),
     [
         ("Name,Group\nAl,A\nal,B\n", "in two groups, A and B"),
+        ("Name,Group\nAl,Team 1\nBo,team1\n", "Spell them alike"),
         ("Name,Colour\nAl,red\n", "no column of groups"),
         ("Name,Group\nAl,\n", "nobody in a group"),
         ("Group,Colour\nA,red\n", "tells students apart"),

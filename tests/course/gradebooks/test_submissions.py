@@ -146,6 +146,13 @@ def test_helpers_keep_their_names_when_one_file_is_regraded_too(main, helper, tm
         assert alone.identity.site_id == in_class.identity.site_id
 
 
+@pytest.mark.parametrize("folder", ["Jo_7_assignsubmission_file", "submitted/Jo"])
+def test_one_students_folder_can_be_regraded(folder, tmp_path):
+    save(tmp_path / folder, {"hw/a.py": "", "hw/timestamp.txt": "2026-03-01"})
+    with find_submissions(tmp_path / folder) as (found,):
+        assert found.identity.student == "Jo"
+
+
 def test_a_students_zip(tmp_path):
     inside = {"a/hw.ipynb": notebook(), "../utils.py": "y", "big.py": " " * 1_000_001}
     (found,) = submitted(tmp_path, {"lijo_41_9001_hw.zip": zipped(inside)})
