@@ -21,7 +21,7 @@ def sqrt(x: Number) -> Fraction:
 
 
 def total(values: Iterable[Number]) -> Fraction:
-    return sum(values, Fraction(0))
+    return Fraction(sum(values))
 
 
 def mean(values: Sequence[Number]) -> Fraction:

@@ -143,7 +143,7 @@ def _mark_part(part: Part, name: str, typed: str) -> _PartResult:
         return _PartResult(f"{name} {decimal(given)} is right.", is_right=True)
     report = f"{name} {decimal(given)} is wrong. {key}"
     if feedback := part.diagnose(given):
-        report += f" Your number is the result of a common mistake. {feedback}"
+        report += f" A common mistake gives your number. {feedback}"
     return _PartResult(report, mistake=feedback and f"{name[-3:]} {feedback}")
 
 

@@ -1,6 +1,8 @@
 """The exam and its key, as pages to print."""
 
+import re
 from collections.abc import Iterable
+from functools import lru_cache
 from html import escape
 
 from rlbook_lib.course.exams import wording
@@ -24,10 +26,12 @@ p { margin: 0.45em 0; }
 table { border-collapse: collapse; margin: 0.6em auto; }
 th, td { border: 1px solid #888; font-weight: normal; padding: 0.15em 0.8em; text-align: left; }
 th { background: #eee; }
+math { font-family: "Cambria Math", "STIX Two Math", "DejaVu Math TeX Gyre", math; }
+.together { white-space: nowrap; }
 div.math { margin: 0.6em 0; }
 .part { display: grid; gap: 0 0.6em; grid-template-columns: 1.4em minmax(0, 1fr); }
 .part > b { margin-top: 0.45em; }
-.room { align-items: end; display: flex; height: 25mm; justify-content: end; }
+.room { align-items: end; display: flex; height: 29mm; justify-content: end; }
 .box { border: 1.5px solid; font-size: 8pt; height: 9mm; padding: 0 1mm; width: 42mm; }
 .solution { border-left: 3px solid #888; margin-bottom: 0.4em; padding-left: 0.8em; }
 .solution ul { font-size: 9pt; margin: 0; padding-left: 1.2em; }
@@ -93,13 +97,13 @@ def _question(exam: Exam, student: Student, index: int, is_key: bool) -> str:
         box = f'<div class="room"><div class="box">{name}</div></div>'
         parts.append(
             f'<div class="part"><b>{name[-3:]}</b>'
-            f"<div>{markdown(part.prompt)}{_solution(part) if is_key else box}</div></div>\n"
+            f"<div>{_html(part.prompt)}{_solution(part) if is_key else box}</div></div>\n"
         )
     return (
         f'<section class="question"><div class="title">'
         f"<h2>{escape(wording.heading(index, question))}</h2>"
         f"<small>{escape(student.id)}</small></div>\n"
-        f"{markdown(variant.statement)}{''.join(parts)}</section>\n"
+        f"{_html(variant.statement)}{''.join(parts)}</section>\n"
     )
 
 
@@ -110,9 +114,17 @@ def _solution(part: Part) -> str:
     )
     return (
         f'<div class="solution"><p><b>{_signed(decimal(part.answer))}</b> '
-        f"(to within {decimal(tolerance(part.answer), 3)})</p>{markdown(part.working)}"
+        f"(to within {decimal(tolerance(part.answer), 3)})</p>{_html(part.working)}"
         f"<small>Common wrong answers:</small><ul>{''.join(mistakes)}</ul></div>"
     )
+
+
+@lru_cache(maxsize=4096)  # the key repeats the paper, and many prompts hold no numbers
+def _html(text: str) -> str:
+    """MathML leaves no space around a function's name, and lets a line start with a comma."""
+    spaced = re.sub(r"(?<=[\w}]) (?=\\log)|(?:(?<=\\log)|(?<=\\tanh)) ", r"\\, ", text)
+    formula = r'<span class="math inline">.*?</span>[,.:;?]?'
+    return re.sub(formula, r'<span class="together">\g<0></span>', markdown(spaced))
 
 
 def _signed(number: str) -> str:

@@ -15,12 +15,12 @@ SEPARATION = 4  # the least distance from the answer to a known wrong one, in to
 MOST_DRAWS = 10_000
 
 
-def tolerance(value: Number) -> Fraction:
+def tolerance(value: Fraction) -> Fraction:
     return ABSOLUTE_TOLERANCE + RELATIVE_TOLERANCE * abs(value)
 
 
-def is_close(given: Number, value: Number) -> bool:
-    return abs(given - value) <= tolerance(value)
+def is_close(given: Fraction, value: Number) -> bool:
+    return abs(given - value) <= tolerance(Fraction(value))
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Part:
     mistakes: Mapping[str, Number]  # from a sentence of feedback to the value that prompts it
     is_probability: bool = False
 
-    def diagnose(self, given: Number) -> str | None:
+    def diagnose(self, given: Fraction) -> str | None:
         """The feedback for a wrong answer, if exactly one known mistake gives that answer."""
         matches = [text for text, value in self.mistakes.items() if is_close(given, value)]
         return matches[0] if len(matches) == 1 else None

@@ -21,6 +21,7 @@ REWRITES = [
     (r"\\[dt]frac", r"\\frac"),
     (r"\{,\}", ","),
     (r"\\%", "%"),
+    (r"\$ ?- ", "-"),
     (r"\$|`|\\[][()]|\\left|\\right", ""),
     (r"\\[,;! ]|&nbsp;|[\u200b\ufeff]", " "),
     (r"<br ?/?>", "\n"),
@@ -28,7 +29,7 @@ REWRITES = [
     (r"[^\S\n]+", " "),
     (r"\s*\n\s*=", " ="),
 ]
-WRAPPED = re.compile(r"\\(?:boxed|mathbf|textbf|mathrm|text) ?\{(.*)\}")
+WRAPPED = re.compile(r"(?:\\(?:boxed|mathbf|textbf|mathrm|text) ?)?\{(.*)\}")
 LEAD_IN = re.compile(
     r"^(?:(?:so|the|my|final|answer|it|is|about|approximately|approx|roughly)\b[ .:,]*)*~?",
     re.I,

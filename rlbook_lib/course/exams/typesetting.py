@@ -24,11 +24,11 @@ def num(x: Number) -> str:
 
 def par(x: Number) -> str:
     """A number that follows an operator, in parentheses if it is negative."""
-    return f"({decimal(x)})" if x < 0 else decimal(x)
+    return f"({num(x)})" if x < 0 else num(x)
 
 
 def signed(x: Number) -> str:
-    return f"{'-' if x < 0 else '+'} {decimal(abs(x))}"
+    return f"{'-' if x < 0 else '+'} {decimal(max(x, -x))}"
 
 
 def equals(x: Number) -> str:

@@ -4,8 +4,8 @@ from rlbook_lib.course.exams.problem import Problem
 
 PRECISION = (
     "Give each answer as one number: a fraction, or a decimal that is correct to three "
-    "decimal places. Keep at least four decimal places in your working. You may use a "
-    "scientific calculator. The parts of a question are worth the same."
+    "decimal places. Keep at least four decimal places in your working. A calculator with "
+    "logarithms is all that you need. The parts of a question are worth the same."
 )
 ON_PAPER = "Write each answer in its box."
 IN_A_NOTEBOOK = (

@@ -45,8 +45,9 @@ def actor_step(draw: Draw) -> Variant:
         {par(action)} {equals(slope)}$.""",
         {
             stale: at_stored,
-            "This is the critic's value, and not its gradient.": (k * state - c * action)
-            * action,
+            "This is the critic's value, and not its gradient.": (
+                (k * state - c * action) * action
+            ),
         },
     )
     b = Part(
@@ -109,8 +110,9 @@ def critic_target(draw: Draw) -> Variant:
         $\phi^- \leftarrow {num(1 - tau)} \times {par(slow_phi)} + {num(tau)} \times {par(phi)}
         {equals(moved)}$.""",
         {
-            "τ is the weight of the online network, and not of the target network.": phi
-            + tau * (slow_phi - phi),
+            "τ is the weight of the online network, and not of the target network.": (
+                phi + tau * (slow_phi - phi)
+            ),
             "The old target weight was not multiplied by 1 − τ.": slow_phi + tau * phi,
         },
     )
@@ -190,8 +192,8 @@ def bias_of_minimum(draw: Draw) -> Variant:
         {", ".join(f"$({listed(pair)})$" for pair in pairs)}. The mean of their minima is
         $({added(minima)}) / 4 {equals(bias)}$.""",
         {
-            "The mean of a minimum is not the minimum of the means.": min(
-                mean(first), mean(second)
+            "The mean of a minimum is not the minimum of the means.": (
+                min(mean(first), mean(second))
             ),
             NOT_MINIMUM: mean([*first, *second]),
             MAXIMUM: mean([max(pair) for pair in pairs]),
@@ -207,8 +209,9 @@ def bias_of_minimum(draw: Draw) -> Variant:
         {equals(settled)}$.""",
         {
             "This is the error after only one backup.": gamma * bias,
-            "The new error is in the next state's value, so it is discounted too.": bias
-            / (1 - gamma),
+            "The new error is in the next state's value, so it is discounted too.": (
+                bias / (1 - gamma)
+            ),
         },
     )
     return Variant(statement, [a, b])
@@ -343,8 +346,9 @@ def squashed_density(draw: Draw) -> Variant:
         $\log \pi(a \mid s) {equals(gaussian - correction)}$.""",
         {
             "The correction for the change of variables was left out.": gaussian,
-            "The correction for the change of variables has the wrong sign.": gaussian
-            + correction,
+            "The correction for the change of variables has the wrong sign.": (
+                gaussian + correction
+            ),
             "The Gaussian's term −log σ was left out.": gaussian - correction + log(sigma),
         },
     )

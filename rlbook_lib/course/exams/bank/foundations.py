@@ -15,6 +15,8 @@ from rlbook_lib.course.exams.typesetting import (
     table,
 )
 
+NEXT_VALUES = r"$Q(s', \cdot)$"
+
 
 def expected_return(draw: Draw) -> Variant:
     gamma, p = draw.discount(), draw.among(0.2, 0.3, 0.4, 0.6, 0.7, 0.8)
@@ -135,8 +137,9 @@ def one_backup(draw: Draw) -> Variant:
         {
             "This is the value of the worse action.": min(q),
             said.NO_DISCOUNT: max(undiscounted),
-            "The agent chooses its action, and cannot choose the next state.": max(rewards)
-            + gamma * max(values),
+            "The agent chooses its action, and cannot choose the next state.": (
+                max(rewards) + gamma * max(values)
+            ),
         },
     )
     return Variant(statement, [a, b])
@@ -168,8 +171,9 @@ def two_state_values(draw: Draw) -> Variant:
         {
             "Only the first pass through the two states was counted.": one_pass,
             no_end: endless,
-            "A round trip takes two steps, so it is discounted twice.": one_pass
-            / (1 - gamma * p),
+            "A round trip takes two steps, so it is discounted twice.": (
+                one_pass / (1 - gamma * p)
+            ),
         },
     )
     b = Part(
@@ -275,7 +279,7 @@ def one_update(draw: Draw) -> Variant:
         $a' = a_{taken + 1}$. The learning rate is $\alpha = {num(alpha)}$, and
         $\gamma = {num(gamma)}$.
 
-        {table(["Action", "$a_1$", "$a_2$", "$a_3$"], ["Value in $s'$", *ahead])}
+        {table(["Action", "$a_1$", "$a_2$", "$a_3$"], [NEXT_VALUES, *ahead])}
         """
 
     def update(method: str, used: int, other: int, reason: str) -> Part:
@@ -318,7 +322,7 @@ def exploring_target(draw: Draw) -> Variant:
         explores, it samples uniformly from all the actions. The discount factor is
         $\gamma = {num(gamma)}$.
 
-        {table(header, ["Value in $s'$", *q])}
+        {table(header, [NEXT_VALUES, *q])}
         """
     a = Part(
         "What is the probability that it takes the greedy action in $s'$?",

@@ -25,6 +25,11 @@ ADVANTAGE, N_STEP = r"$\hat{A}_t$", r"$\hat{A}^{(n)}_0$"
 BASELINE_KEPT = "The baseline was not subtracted from the return."
 LAMBDA_ONLY = "The TD errors are weighted by powers of γλ, and not of λ alone."
 GAMMA_ONLY = "The TD errors are weighted by powers of γλ, and not of γ alone."
+NOT_PESSIMISTIC = (
+    "A sample whose ratio has moved against its advantage keeps its unclipped term, because "
+    "that term is the smaller one."
+)
+UNCLIPPED = "The clipping was ignored."
 NEXT_EPISODE = "The sum must stop at the end of the episode, and not run on into the next."
 
 
@@ -49,15 +54,16 @@ def softmax_step(draw: Draw) -> Variant:
         return Part(
             f"By how much does the logit of $a_{action + 1}$ change? A decrease is negative.",
             step,
-            rf"""The derivative of $\log \pi(a_{taken + 1})$ by this logit is
+            rf"""The derivative of $\log \pi(a_{taken + 1})$ with respect to this logit is
             ${reason} {equals(score)}$. So the change is
             ${num(alpha)}\,({num(returned)} - {par(baseline)}) \times {par(score)}
             {equals(step)}$.""",
             {
                 BASELINE_KEPT: alpha * returned * score,
                 said.DESCENT: -step,
-                "The probability was differentiated, instead of its logarithm.": step
-                * p[taken],
+                "The probability was differentiated, instead of its logarithm.": (
+                    step * p[taken]
+                ),
                 **wrong,
             },
         )
@@ -98,7 +104,7 @@ def gaussian_scores(draw: Draw) -> Variant:
         rf"""It is $\hat{{A}}\, ((a - \mu)^2 / \sigma^2 - 1) =
         {num(advantage)}\,({num(z**2)} - 1) {equals(by_log_std)}$.""",
         {
-            "This is the derivative by σ, and not by log σ.": by_log_std / sigma,
+            "This is the derivative with respect to σ, and not log σ.": by_log_std / sigma,
             "The density's normalising term, −log σ, was left out.": advantage * z**2,
             "The derivative has the wrong sign.": -by_log_std,
         },
@@ -133,7 +139,7 @@ def baseline_variance(draw: Draw) -> Variant:
         which does not depend on the baseline.""",
         {
             "The two outcomes were not weighted by their probabilities.": mean(g),
-            "This is the derivative by p, and not by θ.": rewards[0] - rewards[1],
+            "This is the derivative with respect to p, and not θ.": rewards[0] - rewards[1],
             "The derivative has the wrong sign.": -expected,
         },
     )
@@ -227,8 +233,9 @@ def three_losses(draw: Draw) -> Variant:
         $L = {num(actor)} + {num(c)} \times {par(advantage)}^2 - {num(beta)} \times
         {num(entropy)} {equals(loss)}$.""",
         {
-            "The entropy is a bonus, so it is subtracted from the loss.": loss
-            + 2 * beta * entropy,
+            "The entropy is a bonus, so it is subtracted from the loss.": (
+                loss + 2 * beta * entropy
+            ),
             "The policy loss has the wrong sign.": loss - 2 * actor,
             "The squared error was halved.": loss - critic / 2,
         },
@@ -308,8 +315,9 @@ def episode_boundary(draw: Draw) -> Variant:
         {
             said.TRUNCATION: terminated,
             NEXT_EPISODE: discounted(deltas, decay),
-            "The target bootstrapped from the first state of the new episode.": terminated
-            + decay * gamma * v[3],
+            "The target bootstrapped from the first state of the new episode.": (
+                terminated + decay * gamma * v[3]
+            ),
             LAMBDA_ONLY: discounted(deltas[:2], lam),
         },
     )
@@ -347,8 +355,9 @@ def weighted_estimates(draw: Draw) -> Variant:
         $\delta_1 = {num(difference)} / {num(gamma)} {equals(difference / gamma)}$.""",
         {
             said.NO_DISCOUNT: difference,
-            "The difference was multiplied by γ instead of being divided by it.": difference
-            * gamma,
+            "The difference was multiplied by γ instead of being divided by it.": (
+                difference * gamma
+            ),
         },
     )
     b = Part(
@@ -361,11 +370,11 @@ def weighted_estimates(draw: Draw) -> Variant:
         {
             "The longest estimate takes all the remaining weight, so that the weights sum to "
             "one.": (1 - lam) * discounted(estimates, lam),
-            "The n-step estimates were summed as if they were TD errors.": discounted(
-                estimates, decay
+            "The n-step estimates were summed as if they were TD errors.": (
+                discounted(estimates, decay)
             ),
-            "The estimates already contain γ, so their weights depend on λ alone.": dot(
-                [1 - decay, (1 - decay) * decay, decay**2], estimates
+            "The estimates already contain γ, so their weights depend on λ alone.": (
+                dot([1 - decay, (1 - decay) * decay, decay**2], estimates)
             ),
         },
     )
@@ -398,10 +407,9 @@ def surrogate_and_kl(draw: Draw) -> Variant:
         new ones, which gives ${products(new, advantages)} {equals(gain)}$.""",
         {
             "The action values were used instead of the advantages.": dot(new, q),
-            "The actions were not weighted by the old policy's probabilities.": dot(
-                ratios, advantages
-            )
-            / 3,
+            "The actions were not weighted by the old policy's probabilities.": (
+                dot(ratios, advantages) / 3
+            ),
         },
     )
     b = Part(
@@ -456,8 +464,9 @@ def natural_step(draw: Draw) -> Variant:
         $\Delta_1 {equals(step)}$.""",
         {
             "The approximation of the KL divergence has a factor of one half.": step / sqrt(2),
-            "The divergence is quadratic in the step, so the scale needs a square root.": step
-            * scale,
+            "The divergence is quadratic in the step, so the scale needs a square root.": (
+                step * scale
+            ),
             "The step's size was measured without F.": x[0] * sqrt(2 * limit / dot(x, x)),
         },
     )
@@ -501,6 +510,11 @@ def clipped_objective(draw: Draw) -> Variant:
         rf"$\min({listed([ratio * a, limited * a])}) {equals(term)}$"
         for ratio, limited, a, term in zip(ratios, bounded, advantages, terms, strict=True)
     ]
+    no_minimum = dot(bounded, advantages) / 3
+    early_minimum = dot(map(min, ratios, bounded), advantages) / 3
+    mistakes = {NOT_PESSIMISTIC: no_minimum, UNCLIPPED: plain, said.SUMMED: 3 * clipped}
+    if early_minimum != no_minimum:  # where they agree, the first sentence explains both
+        mistakes["The minimum was taken before multiplying by the advantage."] = early_minimum
     statement = rf"""
         PPO evaluates a minibatch of three samples, with the clip range
         $\epsilon = {num(epsilon)}$. Both objectives below are means over the minibatch, and
@@ -514,10 +528,9 @@ def clipped_objective(draw: Draw) -> Variant:
         rf"""The probability ratios are ${listed(ratios)}$. So
         $\mathcal{{L}} = ({products(ratios, advantages)}) / 3 {equals(plain)}$.""",
         {
-            "The ratio is the new probability divided by the old one.": dot(
-                [1 / ratio for ratio in ratios], advantages
-            )
-            / 3,
+            "The ratio is the new probability divided by the old one.": (
+                dot([1 / ratio for ratio in ratios], advantages) / 3
+            ),
             said.SUMMED: 3 * plain,
         },
     )
@@ -527,17 +540,7 @@ def clipped_objective(draw: Draw) -> Variant:
         rf"""The clipped ratios are ${listed(bounded)}$. Each sample contributes the smaller of
         its unclipped and clipped terms: {", ".join(minima)}. Their mean is
         $({added(terms)}) / 3 {equals(clipped)}$.""",
-        {
-            "Every ratio was clipped, without taking the minimum with the unclipped term.": dot(
-                bounded, advantages
-            )
-            / 3,
-            "The minimum is taken after multiplying by the advantage, and not before.": dot(
-                map(min, ratios, bounded), advantages
-            )
-            / 3,
-            said.SUMMED: 3 * clipped,
-        },
+        mistakes,
     )
     return Variant(statement, [a, b])
 
@@ -562,7 +565,7 @@ def clipped_gradient(draw: Draw) -> Variant:
         {score_row}
         """
     a = Part(
-        r"What is the derivative by $\theta$ of the surrogate objective without clipping?",
+        r"What is $d\mathcal{L} / d\theta$, for the surrogate objective without clipping?",
         plain,
         rf"""The ratios are ${listed(ratios)}$. A sample contributes
         $r_t(\theta)\, \hat{{A}}_t$ times the derivative of its log-probability, so the mean is
@@ -570,7 +573,7 @@ def clipped_gradient(draw: Draw) -> Variant:
         {no_ratio: dot(advantages, scores) / 3, said.SUMMED: 3 * plain},
     )
     b = Part(
-        r"What is the derivative by $\theta$ of the clipped surrogate objective?",
+        r"What is $d\mathcal{L}^{\text{CLIP}} / d\theta$, for the clipped objective?",
         clipped,
         rf"""Only sample {flat + 1} has left the clip range in the direction that its advantage
         favours. Its term is constant, so its derivative is zero. That leaves
@@ -579,6 +582,7 @@ def clipped_gradient(draw: Draw) -> Variant:
             "A sample outside the clip range keeps its gradient if its ratio has moved against "
             "its advantage.": gradients[inside] / 3,
             "A clipped term is constant, so its derivative is zero.": dot(terms, scores) / 3,
+            UNCLIPPED: plain,
             "The clipped sample still counts in the size of the minibatch.": clipped * 3 / 2,
             no_ratio: total(advantages[t] * scores[t] for t in active) / 3,
         },

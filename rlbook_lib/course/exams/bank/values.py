@@ -56,8 +56,9 @@ def minibatch_loss(draw: Draw) -> Variant:
         {
             said.TRUNCATION: rewards[0],
             said.NO_DISCOUNT: rewards[0] + max(ahead[0]),
-            "The target uses the largest action value, and not the mean.": rewards[0]
-            + gamma * mean(ahead[0]),
+            "The target uses the largest action value, and not the mean.": (
+                rewards[0] + gamma * mean(ahead[0])
+            ),
         },
     )
     b = Part(
@@ -115,13 +116,14 @@ def semi_gradient_step(draw: Draw) -> Variant:
     b = Part(
         r"What is $\theta_1$ after the update?",
         new,
-        rf"""The target is treated as a constant, and the derivative of $Q_\theta(s, a)$ by
-        $\theta_1$ is the feature $x_1 = {num(taken[0])}$. So
+        rf"""The target is treated as a constant, and the derivative of $Q_\theta(s, a)$ with
+        respect to $\theta_1$ is the feature $x_1 = {num(taken[0])}$. So
         $\theta_1 \leftarrow {num(theta[0])} + {num(alpha)} \times {par(delta)} \times
         {par(taken[0])} {equals(new)}$.""",
         {
-            "A semi-gradient update does not differentiate the target.": theta[0]
-            + alpha * delta * through_target,
+            "A semi-gradient update does not differentiate the target.": (
+                theta[0] + alpha * delta * through_target
+            ),
             "The step has the wrong sign, so it increases the loss.": 2 * theta[0] - new,
             "The step was not multiplied by the weight's feature.": theta[0] + alpha * delta,
         },
@@ -153,8 +155,8 @@ def three_step_targets(draw: Draw) -> Variant:
         {
             said.NO_BOOTSTRAP: discounted(rewards[:3], gamma),
             said.BOOTSTRAP_DISCOUNT: discounted(rewards[:3], gamma) + gamma * best[2],
-            "The target bootstrapped from the wrong state.": discounted(
-                [*rewards[:3], best[3]], gamma
+            "The target bootstrapped from the wrong state.": (
+                discounted([*rewards[:3], best[3]], gamma)
             ),
         },
     )
@@ -234,15 +236,14 @@ def expected_maximum(draw: Draw) -> Variant:
         {
             "This is the maximum of the expectations, which ignores the bias.": max(q),
             "This is the largest possible estimate, and not the mean.": max(maxima),
-            "The errors are independent, so there are four cases.": mean(maxima[::3]),
         },
     )
     b = Part(
-        r"""The action $\hat{a} = \arg\max_a Q_a$ is evaluated with a second set of estimates,
-        $Q'$, which has the same distribution as $Q$ and is independent of it. What is
-        $\mathbb{E}[Q'_{\hat{a}}]$?""",
+        r"""The action $\hat{a} = \mathrm{argmax}_a\, Q_a$ is evaluated with a second set of
+        estimates, $Q'$, which has the same distribution as $Q$ and is independent of it.
+        What is $\mathbb{E}[Q'_{\hat{a}}]$?""",
         double,
-        rf"""Left is selected in {chosen.count(0)} of the four cases. The second estimate of
+        rf"""Left is selected in {chosen.count(0)} of the 4 cases. The second estimate of
         the selected action is unbiased, so the mean is
         ${products(chances, q)} {equals(double)}$.""",
         {"The worse action is sometimes selected, so this is too high.": max(q)},
@@ -339,8 +340,9 @@ def action_and_loss(draw: Draw) -> Variant:
         $L = -({terms}) {equals(loss)}$.""",
         {
             "The target and the prediction were exchanged.": -dot(p, map(log, m)),
-            "This is the KL divergence, which is smaller by the target's entropy.": loss
-            + total(mi * log(mi) for mi in m),
+            "This is the KL divergence, which is smaller by the target's entropy.": (
+                loss + total(mi * log(mi) for mi in m)
+            ),
             "The minus sign was left out.": -loss,
             said.BASE_TEN: loss / log(10),
             said.BASE_TWO: loss / log(2),
