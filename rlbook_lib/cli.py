@@ -8,7 +8,7 @@ from types import ModuleType
 
 from rlbook_lib._version import __version__
 
-COMMANDS = ("train", "evaluate", "sweep", "assign", "grade")
+COMMANDS = ("train", "evaluate", "sweep", "assign", "exam", "grade")
 
 
 def load_command(name: str) -> ModuleType:

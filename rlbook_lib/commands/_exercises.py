@@ -17,11 +17,19 @@ def add_choices(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--points",
-        type=_id_and_points,
+        type=_id_and_number,
         action="append",
         default=[],
         metavar="ID=N",
         help="what an exercise is worth; may be repeated",
+    )
+    parser.add_argument(
+        "--tolerance",
+        type=_id_and_number,
+        action="append",
+        default=[],
+        metavar="ID=X",
+        help="the relative error that an exercise's check accepts; may be repeated",
     )
 
 
@@ -31,12 +39,12 @@ def chosen(
     own = {path.stem: path.read_text("utf-8-sig") for path in options.add}
     if len(own) < len(options.add):
         raise ValueError("Two files given to --add have the same name. Rename one.")
-    return choose(wanted, own, dict(options.points), name)
+    return choose(wanted, own, dict(options.points), name, dict(options.tolerance))
 
 
-def _id_and_points(text: str) -> tuple[str, float]:
-    key, _, points = text.partition("=")
+def _id_and_number(text: str) -> tuple[str, float]:
+    key, _, number = text.partition("=")
     try:
-        return key, float(points)
+        return key, float(number)
     except ValueError:
         raise argparse.ArgumentTypeError(f"write it as in dqn.4=20, not {text!r}") from None

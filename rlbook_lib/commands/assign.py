@@ -12,7 +12,12 @@ from rlbook_lib.commands._shared import warn, whole
 from rlbook_lib.course.assigning.assignment import require_self_contained
 from rlbook_lib.course.assigning.bundle import gradescope_bundle
 from rlbook_lib.course.assigning.notebook import notebook_text
-from rlbook_lib.course.assigning.pinning import Pin, has_uncommitted_changes, this_library
+from rlbook_lib.course.assigning.pinning import (
+    Pin,
+    has_uncommitted_changes,
+    is_unpushed,
+    this_library,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -75,4 +80,9 @@ def _pin(repository: str | None, commit: str | None) -> Pin:
         warn("The library's commit is not known, so it is not pinned. Give --commit.")
     elif commit is None and has_uncommitted_changes():
         warn("The library has changes that are not committed, and students will not get them.")
+    if pin.commit and is_unpushed(pin.commit):
+        warn(
+            f"Commit {pin.commit[:12]} has not been pushed, so students cannot install it. Run "
+            "`git push`, or give --commit one that has been."
+        )
     return pin

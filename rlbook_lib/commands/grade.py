@@ -1,19 +1,29 @@
 """Grade a folder or a zip. This runs students' code, and is not a security sandbox."""
 
 import argparse
+from datetime import datetime
 from pathlib import Path
 
 from rlbook_lib._output import show_text
 from rlbook_lib.commands._exercises import add_choices, chosen
 from rlbook_lib.commands._shared import positive, warn, whole
-from rlbook_lib.course.assigning.assignment import read_assignment
+from rlbook_lib.course.assigning.assignment import Assignment, read_assignment
+from rlbook_lib.course.exams.exam import Exam, is_exam_record, read_exam
 from rlbook_lib.course.grading.marking import PROJECT_TIME, Limits
-from rlbook_lib.course.grading.whole_class import Paths, grade_class
+from rlbook_lib.course.grading.paths import Paths
+from rlbook_lib.course.grading.whole_class import ClassRun, Options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("submissions", type=Path, metavar="FOLDER", help="a folder, a zip, or one submission")
+    add(
+        "submissions",
+        type=Path,
+        nargs="?",
+        metavar="FOLDER",
+        help="a folder, a zip, one submission, or an exam's table of answers; without it, the "
+        "reports are rebuilt and no code is run",
+    )
     add(
         "--chapter",
         nargs="+",
@@ -21,13 +31,44 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="the chapters and exercises to grade, as for `rlbook assign`",
     )
-    add("--assignment", type=Path, metavar="FILE", help="or the record that `assign` wrote")
+    add(
+        "--assignment",
+        type=Path,
+        metavar="FILE",
+        help="or the record that `assign` or `exam` wrote",
+    )
     add_choices(parser)
     add("--csv", type=Path, default=Path("grades.csv"), metavar="FILE", help="the grades")
     add("--out", type=Path, metavar="DIR", help="for the rest; grades_files, beside grades.csv")
     add("--marks", type=Path, metavar="FILE", help="of the written answers; DIR/marks.csv")
     add("--roster", type=Path, metavar="FILE", help="the course's gradebook export, to fill")
     add("--column", help="the roster's column for this assignment")
+    add("--groups", type=Path, metavar="FILE", help="a CSV file of students and their groups")
+    add(
+        "--student",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="regrade only this student, and keep the other rows; may be repeated",
+    )
+    add("--rerun", action="store_true", help="run unchanged submissions again too")
+    add(
+        "--confirm-marks",
+        action="store_true",
+        help="keep your marks of written answers that have changed since",
+    )
+    add(
+        "--late-penalty",
+        type=_percentage,
+        metavar="PERCENT",
+        help="of the maximum, for each day late; kept for later runs",
+    )
+    add(
+        "--due",
+        type=_deadline,
+        metavar="TIME",
+        help="the deadline, as in '2027-03-01 17:00'; kept for later runs",
+    )
     add("--seed", type=whole, help="picks the inputs; by default, drawn once and kept in DIR")
     add("--jobs", type=whole, metavar="N", help="submissions at once; by default, one a core")
     add(
@@ -35,7 +76,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=positive,
         default=Limits.seconds,
         metavar="SECONDS",
-        help=f"of CPU for an exercise (%(default)s); a project has {PROJECT_TIME} times it",
+        help=f"of CPU for an exercise or a statement (%(default)s); "
+        f"a project has {PROJECT_TIME} times it",
     )
     add(
         "--memory",
@@ -47,15 +89,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    if bool(options.assignment) == bool(options.chapter or options.add or options.points):
-        raise ValueError(
-            "Say what was set in one way: --assignment with the record that `assign` wrote, "
-            "or else --chapter, with any --add and --points."
-        )
     if options.column and not options.roster:
         raise ValueError("--column names a column of the roster. Give --roster too.")
-    record = options.assignment
-    assignment = read_assignment(record) if record else chosen(options.chapter, options)
+    if not options.submissions and (options.student or options.rerun):
+        raise ValueError("--student and --rerun run code, so give the submissions too.")
+    task = _what_was_set(options)
     folder = options.out or options.csv.with_name(f"{options.csv.stem}_files")
     paths = Paths(
         options.submissions,
@@ -63,14 +101,55 @@ def run(options: argparse.Namespace) -> None:
         folder,
         options.marks or folder / "marks.csv",
         options.roster,
-        [record] if record else options.add,
+        options.groups,
+        [options.assignment] if options.assignment else options.add,
     )
     if options.marks and not options.marks.exists():
         warn(f"There is no {options.marks} yet, so no written answer has a mark.")
-    limits = Limits(options.timeout, options.memory)
-    summary, warnings = grade_class(
-        assignment, paths, options.seed, limits, options.jobs, options.column
+    choices = Options(
+        seed=options.seed,
+        limits=Limits(options.timeout, options.memory),
+        jobs=options.jobs,
+        column=options.column,
+        students=tuple(options.student),
+        rerun=options.rerun,
+        confirm_marks=options.confirm_marks,
+        late_penalty=options.late_penalty,
+        due=options.due,
     )
-    for warning in warnings:
+    grading = ClassRun(task, paths, choices)
+    grading.run()
+    for warning in grading.warnings:
         warn(warning)
-    show_text("\n".join(summary))
+    show_text("\n".join(grading.summary))
+
+
+def _what_was_set(options: argparse.Namespace) -> Assignment | Exam:
+    record = options.assignment
+    if bool(record) == any([options.chapter, options.add, options.points, options.tolerance]):
+        raise ValueError(
+            "Say what was set in one way: --assignment with the record that `assign` or `exam` "
+            "wrote, or else --chapter, with any --add, --points and --tolerance."
+        )
+    if not record:
+        return chosen(options.chapter, options)
+    return read_exam(record) if is_exam_record(record) else read_assignment(record)
+
+
+def _percentage(text: str) -> float:
+    if not 0 <= (value := float(text.removesuffix("%"))) <= 100:
+        raise argparse.ArgumentTypeError(f"give a percentage from 0 to 100, not {text!r}")
+    return value
+
+
+def _deadline(text: str) -> str:
+    """A date alone means the end of that day."""
+    try:
+        due = datetime.fromisoformat(text if ":" in text else f"{text} 23:59:59")
+    except ValueError:
+        due = None
+    if due is None or due.tzinfo:
+        raise argparse.ArgumentTypeError(
+            f"write it as in '2027-03-01 17:00', in the time zone of the files, not {text!r}"
+        )
+    return due.isoformat()

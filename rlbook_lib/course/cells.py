@@ -29,7 +29,8 @@ class Cell:
 @dataclass(frozen=True)
 class Document:
     cells: list[Cell]
-    code: list[str]  # each piece can be parsed on its own
+    code: list[str]  # the source of each code cell, or of each marked part of a script
+    is_script: bool = False
 
 
 def read_document(data: bytes, name: str) -> Document:
@@ -38,7 +39,7 @@ def read_document(data: bytes, name: str) -> Document:
         raise Unreadable("the file is empty")
     if name.lower().endswith(".py") and not text.lstrip().startswith("{"):
         code = SCRIPT_CELL_START.split(SCRIPT_PROSE_START.sub('r"""', text))
-        return Document(list(_script_cells(text)), code)
+        return Document(list(_script_cells(text)), code, is_script=True)
     try:
         cells = [_cell(cell) for cell in json.loads(text, strict=False)["cells"]]
     except json.JSONDecodeError as error:

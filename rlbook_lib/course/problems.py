@@ -59,6 +59,7 @@ class Chapter:
     code: list[str]  # the cells before the exercises
     equations: dict[int, str]
     problems: list[Problem]
+    prose: list[str]  # every Markdown cell
 
 
 @cache
@@ -81,6 +82,7 @@ def read_chapter(name: str) -> Chapter:
         code,
         {int(tag[1]): f"$${block}$$" for tag, block in tags if tag},
         [_problem(name, sources[p], sources[p + 1] if is_code[p + 1] else "") for p in starts],
+        [source for source, code_cell in zip(sources, is_code, strict=True) if not code_cell],
     )
 
 

@@ -16,7 +16,7 @@ from rlbook_lib.course.worked import Worked, worked
 from rlbook_lib.exercises.catalogue import find_exercise
 from rlbook_lib.exercises.exercise import Exercise
 
-FORMAT = 1
+FORMAT = 2  # which adds `tolerances`. A record that has none is still written in format 1.
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,9 @@ class Assignment:
     problems: Sequence[Problem]
     pin: Pin = field(default_factory=Pin)
     own: Mapping[str, OwnExercise] = field(default_factory=dict)
+    tolerances: Mapping[str, float] = field(
+        default_factory=dict
+    )  # where the instructor set one
 
     @property
     def checked(self) -> list[Problem]:
@@ -36,7 +39,8 @@ class Assignment:
 
     def exercise(self, problem: Problem) -> Exercise:
         own = self.own.get(problem.id)
-        return own.exercise if own and own.exercise else find_exercise(problem.id)
+        exercise = own.exercise if own and own.exercise else find_exercise(problem.id)
+        return replace(exercise, tolerance=self.tolerances.get(problem.id, exercise.tolerance))
 
     def worked(self, problem: Problem) -> Worked:
         return self.own[problem.id].worked if problem.id in self.own else worked(problem)
@@ -44,8 +48,10 @@ class Assignment:
     def to_json(self) -> str:
         exercises = [{"id": p.id, "points": p.points} for p in self.problems]
         own = {each.problem.id: each.source for each in self.own.values()}
-        record = {"format": FORMAT, "name": self.name, "library": asdict(self.pin)}
+        record = {"format": 1, "name": self.name, "library": asdict(self.pin)}
         record |= {"exercises": exercises, "own": own}
+        if self.tolerances:
+            record |= {"format": FORMAT, "tolerances": self.tolerances}
         return json.dumps(record, indent=1, ensure_ascii=False) + "\n"
 
 
@@ -54,6 +60,7 @@ def choose(
     own_sources: Mapping[str, str] | None = None,
     points: Mapping[str, float] | None = None,
     name: str | None = None,
+    tolerances: Mapping[str, float] | None = None,
 ) -> Assignment:
     """`wanted` lists chapters and exercises, and `own_sources` maps names to files' text."""
     numbered = enumerate((own_sources or {}).items(), 1)
@@ -63,9 +70,13 @@ def choose(
     if not chosen:
         raise ValueError("Name at least one chapter or exercise, such as dqn or dqn.4.")
     aliases = {key: p.id for p in chosen.values() for key in (p.id, f"{p.chapter}.{p.number}")}
-    for key, value in (points or {}).items():
+    for key in [*(points or {}), *(tolerances or {})]:
         if key not in aliases:
             raise ValueError(f"{key!r} is not in this assignment. {suggest(key, aliases)}")
+    tolerances = {aliases[key]: value for key, value in (tolerances or {}).items()}
+    for key, value in tolerances.items():
+        chosen[key] = _with_tolerance(chosen[key], value)
+    for key, value in (points or {}).items():
         if not (math.isfinite(value) and value >= 0):
             raise ValueError(f"The points for {key} must be 0 or more, not {value}.")
         chosen[aliases[key]] = replace(chosen[aliases[key]], points=value)
@@ -75,7 +86,9 @@ def choose(
     if not re.fullmatch(r"\w[\w .-]*", name):
         raise ValueError(f"{name!r} must do as a file's name. Use letters, digits, _ and -.")
     by_id = {each.problem.id: each for each in own}
-    return Assignment(name, _with_distinct_functions(problems), own=by_id)
+    return Assignment(
+        name, _with_distinct_functions(problems), own=by_id, tolerances=tolerances
+    )
 
 
 def read_assignment(path: Path) -> Assignment:
@@ -90,12 +103,13 @@ def read_assignment(path: Path) -> Assignment:
         own = {key.removeprefix(f"{OWN}."): source for key, source in record["own"].items()}
         wanted = [key for key in points if key not in record["own"]]
         name, pin = str(record["name"]), Pin(**record["library"])
+        tolerances = {key: float(value) for key, value in record.get("tolerances", {}).items()}
     except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError) as error:
         raise ValueError(
             f"{path} is not the record of an assignment. Give the .assignment.json file "
             "that `rlbook assign` wrote beside the notebook."
         ) from error
-    return replace(choose(wanted, own, points, name), pin=pin)
+    return replace(choose(wanted, own, points, name, tolerances), pin=pin)
 
 
 def require_self_contained(assignment: Assignment) -> None:
@@ -107,6 +121,19 @@ def require_self_contained(assignment: Assignment) -> None:
                 raise ValueError(
                     f"{problem.id} builds on {problem.chapter}.{number}. Assign that too."
                 )
+
+
+def _with_tolerance(problem: Problem, tolerance: float) -> Problem:
+    """The student's own check must be as strict as the grader's."""
+    if not problem.checked:
+        raise ValueError(f"{problem.id} is a written exercise, so it has no tolerance.")
+    if not 0 < tolerance < 1:
+        raise ValueError(
+            f"The tolerance of {problem.id} is a fraction of the answer, such as 0.001. It "
+            f"must be between 0 and 1, not {tolerance}."
+        )
+    call = re.compile(rf'(rl\.check\(\s*"{re.escape(problem.id)}",\s*\w+)')
+    return replace(problem, stub=call.sub(rf"\1, tolerance={tolerance!r}", problem.stub))
 
 
 def _with_distinct_functions(problems: Sequence[Problem]) -> list[Problem]:

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from importlib import metadata
 
 from rlbook_lib.course.assigning.assignment import Assignment
 from rlbook_lib.course.problems import LIBRARY, book_folder
@@ -14,7 +15,8 @@ apt-get update
 DEBIAN_FRONTEND=noninteractive apt-get install -y python3 python3-venv
 python3 -m venv venv
 # The CPU build. PyPI's brings gigabytes of CUDA, and needs more memory than there is.
-venv/bin/pip install --no-cache-dir --index-url https://download.pytorch.org/whl/cpu torch
+venv/bin/pip install --no-cache-dir --index-url https://download.pytorch.org/whl/cpu \\
+  --requirement torch.txt
 venv/bin/pip install --no-cache-dir --requirement requirements.txt
 """
 
@@ -26,7 +28,13 @@ root="$(cd "$(dirname "$0")" && pwd)"
 cd "$root/source"
 venv/bin/python -m rlbook_lib.course.grading.gradescope "$root"
 """
-REQUIREMENTS = "gymnasium>=1.2\nmatplotlib>=3.8\nnumpy>=1.26\npsutil>=5.9\nscipy>=1.15\ntqdm\n"
+# What the autograder imports, and what a student's answer may import. Gradescope's Python may
+# be too old for the instructor's version of one, and then gets the newest that it can run.
+PACKAGES = (
+    *("charset-normalizer", "cloudpickle", "filelock", "gymnasium", "ipython", "joblib"),
+    *("matplotlib", "numpy", "pillow", "psutil", "scipy", "threadpoolctl", "tqdm"),
+)
+OPTIONAL_PACKAGES = ("ipywidgets", "pandas", "pygame-ce", "scikit-learn", "seaborn", "sympy")
 
 
 def gradescope_bundle(assignment: Assignment, seed: int) -> bytes:
@@ -35,7 +43,8 @@ def gradescope_bundle(assignment: Assignment, seed: int) -> bytes:
     texts = {
         "setup.sh": SETUP,
         "run_autograder": RUN,
-        "requirements.txt": REQUIREMENTS,
+        "requirements.txt": _requirements(),
+        "torch.txt": f"torch=={_version('torch')}\n",
         "assignment.json": assignment.to_json(),
         "seed.txt": f"{seed}\n",
     }
@@ -55,3 +64,22 @@ def gradescope_bundle(assignment: Assignment, seed: int) -> bytes:
             entry.external_attr = (0o100755 if content.startswith(b"#!") else 0o100644) << 16
             bundle.writestr(entry, content, zipfile.ZIP_DEFLATED)
     return data.getvalue()
+
+
+def _requirements() -> str:
+    """The instructor's own packages, so that an answer finds the same ones in both places."""
+    lines = [f"torch=={_version('torch')}"]
+    for name in (*PACKAGES, *OPTIONAL_PACKAGES):
+        if version := _version(name):
+            lines.append(f"{name}<={version}")
+        elif name in PACKAGES:
+            lines.append(name)
+    return "\n".join(lines) + "\n"
+
+
+def _version(package: str) -> str:
+    """Without a suffix such as +cpu. It is empty if the package is not installed."""
+    try:
+        return metadata.version(package).partition("+")[0]
+    except metadata.PackageNotFoundError:
+        return ""

@@ -27,7 +27,10 @@ def build_notebook(assignment: Assignment, solved: bool = False) -> dict[str, An
     for number, (chapter, problems) in enumerate(parts, 1):
         cells += _part(assignment, number, chapter, list(problems), solved)
     points = "".join(f'        "{p.id}": {p.points:g},\n' for p in assignment.problems)
-    preview = f'rl.preview(\n    "{assignment.name}",\n    {{\n{points}    }},\n)'
+    arguments = f'    "{assignment.name}",\n    {{\n{points}    }},\n'
+    if assignment.tolerances:
+        arguments += f"    tolerances={json.dumps(assignment.tolerances)},\n"
+    preview = f"rl.preview(\n{arguments})"
     cells += [_prose(wording.HOW_TO_SUBMIT), _code(preview)]
     kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
     return {

@@ -29,9 +29,7 @@ def this_library() -> Pin:
     if "vcs_info" in origin:
         address, commit = origin["url"], origin["vcs_info"]["commit_id"]
     else:
-        clone = LIBRARY.parent
-        if not (clone / ".git").exists() and "dir_info" in origin:  # pip install .
-            clone = Path(url2pathname(urlsplit(origin["url"]).path))
+        clone = _clone()
         same = (clone / ".git").exists() and _fingerprint(clone / LIBRARY.name) == fingerprint
         address = _git(clone, "remote", "get-url", "origin") if same else ""
         commit = _git(clone, "rev-parse", "HEAD") if same else ""
@@ -41,6 +39,14 @@ def this_library() -> Pin:
 def has_uncommitted_changes() -> bool:
     clone = LIBRARY.parent
     return (clone / ".git").exists() and bool(_git(clone, "status", "-s", LIBRARY.name))
+
+
+def is_unpushed(commit: str) -> bool:
+    """Whether this clone has the commit, but none of the remote branches that it knows does."""
+    clone = _clone()
+    if not (clone / ".git").exists() or _git(clone, "cat-file", "-t", commit) != "commit":
+        return False
+    return not _git(clone, "branch", "--remotes", "--contains", commit)
 
 
 def public_address(address: str) -> str:
@@ -62,6 +68,13 @@ def mismatch(then: Pin, now: Pin) -> str | None:
         return None
     fix = f" To be sure, install commit {then.commit} and grade again." if then.commit else ""
     return f"The assignment {difference}. A check may have changed.{fix}"
+
+
+def _clone() -> Path:
+    origin = _installed_from()
+    if not (LIBRARY.parent / ".git").exists() and "dir_info" in origin:  # pip install .
+        return Path(url2pathname(urlsplit(origin["url"]).path))
+    return LIBRARY.parent
 
 
 def _fingerprint(library: Path) -> str:

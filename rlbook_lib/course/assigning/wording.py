@@ -6,7 +6,7 @@ from rlbook_lib.course.problems import Problem
 
 PLACEHOLDER = "*Write your answer here.*"
 CODE_PLACEHOLDER = "# Your experiment. Add as many cells as you need."
-ANSWER_MARK = re.compile(r"\W*Answer to (\w+\.\w+)[*:. ]*")
+ANSWER_MARK = re.compile(r"\W*Answer to (\w+\.\w+)(?:[:. ]*\*\*)?[:. ]*")
 # The heading of the last section. Notebooks from the first release call it "Hand in".
 LAST_SECTION = re.compile(r"## (Submit your work|Hand in)$")
 # The other headings that can end an answer.
@@ -18,10 +18,14 @@ Jupyter,** just begin. Run the cells from the top.
 
 - **Code.** Replace `raise NotImplementedError` with your own code, and run the cell. \
 `rl.check` shows an input on which your function fails. The grader uses the same kinds of \
-input with other numbers, and gives a share of the points for each kind. Calling the \
-library's version of the function earns nothing. Only the function is marked.
-- **Helpers and imports** may go in any cell. The grader runs only what your functions need, \
-and trains nothing. If you define a function twice, it takes the lower one on the page.
+input with other numbers, and gives a fraction of the points for each kind. Calling the \
+library's version of the function earns nothing. Do not change an input in place, as \
+`reward += 1` would: a kind of input on which your function does so earns no points.
+- **What is marked.** The grader runs your notebook from the top, and marks the function that \
+your last `rl.check` of each exercise saw. So put helpers and imports above that check, and \
+check again after every change. If you remove the check, the function with the original name \
+is marked. The grader goes on after a cell that fails. It skips shell commands and the \
+library's training, and interrupts slow code, so an answer must not depend on those.
 - **Written answers** go under the line that starts "Answer to", and you may add cells after \
 it. Write maths in LaTeX, between dollar signs. Run your experiments before you save, \
 because their figures are read from the file."""

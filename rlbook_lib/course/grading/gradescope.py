@@ -9,46 +9,60 @@ from typing import Any
 from rlbook_lib._files import write_atomically
 from rlbook_lib._output import plain
 from rlbook_lib.course.assigning.assignment import Assignment, read_assignment
-from rlbook_lib.course.cells import Document, Unreadable
-from rlbook_lib.course.grading.launching import spawn_worker
-from rlbook_lib.course.grading.marking import Limits, Marker
-from rlbook_lib.course.grading.submissions import find_submissions
+from rlbook_lib.course.cells import Unreadable
+from rlbook_lib.course.gradebooks.submissions import find_submissions
+from rlbook_lib.course.grading.marking import Limits, Marker, points_of
+from rlbook_lib.course.running.isolation import Supervisor
+from rlbook_lib.course.running.launching import spawn_worker
 
-# Gradescope's defaults are 768 MB, half a CPU and ten minutes, for this process and the other.
-MEGABYTES = 450
-CPU_SECONDS = 240  # for all of the exercises together
+SECONDS = 540  # Gradescope stops an autograder after ten minutes by default
 
 
 def results(assignment: Assignment, submission: Path, seed: int) -> dict[str, Any]:
+    """The limits are those of `rlbook grade`, so that the marks are the same."""
+    supervisor = Supervisor(spawn_worker, deadline=time.monotonic() + SECONDS)
     try:
-        name, document = _read(submission)
+        file, helpers = _choose_file(submission)
+        with find_submissions(file) as (found, *_):
+            document, helpers = found.read(), helpers | found.helper_files()
+        marks = Marker(assignment, seed, Limits(), supervisor).mark(document, helpers)
     except (Unreadable, ValueError) as cause:
         return {"score": 0, "output": plain(f"Your submission could not be read: {cause}")}
-    marker = Marker(assignment, seed, Limits(megabytes=MEGABYTES, total_seconds=CPU_SECONDS))
-    answers = marker.run(document.code, spawn_worker)
+    except TimeoutError:
+        advice = "Remove its slow cells and endless loops, and submit it again."
+        return {"score": 0, "output": f"Your submission took too long to mark. {advice}"}
     tests = [
         {
-            "name": f"{mark.problem.id}: {mark.problem.title}",
-            "score": mark.points,
-            "max_score": mark.problem.points,
+            "name": f"{problem.id}: {problem.title}",
+            "score": points_of(mark.score, problem.points),
+            "max_score": problem.points,
             "output": plain(mark.report),
             "visibility": "after_published",
         }
-        for mark in marker.mark(answers)
+        for problem, mark in zip(assignment.checked, marks, strict=True)
     ]
     # Shown at once, so it holds nothing that the student's code made after seeing the inputs.
-    seen = f"{name} was read. The marks appear when the grades are published."
+    seen = f"{file.name} was read. The marks appear when the grades are published."
+    if helpers:
+        seen += f" These files can be imported, but are not marked: {', '.join(helpers)}."
     return {"output": plain(seen), "tests": tests}
 
 
-def _read(submission: Path) -> tuple[str, Document]:
-    with find_submissions(submission) as files:
-        for suffix in (".ipynb", ".py", ""):
-            if found := [each for each in files if suffix in each.path.name.lower()]:
-                break
-        if len(found) > 1:
-            raise Unreadable(f"there are {len(found)} files to choose from. Submit only one.")
-        return found[0].path.name, found[0].read()
+def _choose_file(folder: Path) -> tuple[Path, dict[str, bytes]]:
+    """The notebook, or else the script, and the Python files that were submitted with it."""
+    files = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+        and not any(part.startswith((".", "__")) for part in path.relative_to(folder).parts)
+    ]
+    for suffix in (".ipynb", ".py", ".zip", ""):
+        if found := [path for path in files if suffix in path.name.lower()]:
+            break
+    if len(found) != 1:
+        raise Unreadable(f"there are {len(found)} files to choose from. Submit only one.")
+    helpers = [path for path in files if path.suffix == ".py" and path not in found]
+    return found[0], {path.name: path.read_bytes() for path in helpers}
 
 
 def main(root: Path) -> None:

@@ -19,6 +19,10 @@ def released_keys(name: str) -> set[str]:
     return set(_released().get(name, "").split())
 
 
+def every_released_key() -> set[str]:
+    return {key for keys in _released().values() for key in keys.split()}
+
+
 def paragraphs(text: str) -> list[str]:
     return [each for each in re.split(r"\n\s*\n", text.strip("\n")) if each.strip()]
 

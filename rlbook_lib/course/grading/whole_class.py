@@ -1,115 +1,185 @@
 """`rlbook grade`: from a folder of submissions to a gradebook, feedback and a page to mark."""
 
-import os
-import re
 import secrets
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from joblib import cpu_count
-from tqdm import tqdm
 
 from rlbook_lib._files import write_atomically
 from rlbook_lib.course.assigning.assignment import Assignment
 from rlbook_lib.course.assigning.pinning import mismatch, this_library
-from rlbook_lib.course.grading.answers import AnswerFinder
-from rlbook_lib.course.cells import Unreadable
-from rlbook_lib.course.grading.isolation import Answer
-from rlbook_lib.course.grading.launching import fork_worker
-from rlbook_lib.course.grading.marking import Limits, Marker
-from rlbook_lib.course.grading.marks_file import MarksFile
-from rlbook_lib.course.grading.results import Row, feedback, gradebook
-from rlbook_lib.course.grading.roster import Roster
-from rlbook_lib.course.grading.submissions import Submission, find_submissions
-from rlbook_lib.course.grading.tables import write_table
+from rlbook_lib.course.exams.exam import Exam
+from rlbook_lib.course.gradebooks.groups import Groups
+from rlbook_lib.course.gradebooks.roster import Roster
+from rlbook_lib.course.grading.adjustments import Adjustments
+from rlbook_lib.course.grading.changed_answers import changed_answers
+from rlbook_lib.course.grading.exam_sheets import examine_sheets, examine_table
+from rlbook_lib.course.grading.examining import Examiner
+from rlbook_lib.course.grading.marking import Limits
+from rlbook_lib.course.grading.marks_file import MarksFile, student_key
+from rlbook_lib.course.grading.merging import merge
+from rlbook_lib.course.grading.paths import Paths
+from rlbook_lib.course.grading.publishing import Publisher
+from rlbook_lib.course.grading.scheme import Scheme
+from rlbook_lib.course.grading.selection import Selection, is_one_submission, select
+from rlbook_lib.course.grading.store import Graded, Store
 from rlbook_lib.course.grading.written_page import WrittenPage
-
-PINNED = re.compile(r'^COMMIT = "(\w+)"', re.M)
-GRADES_HEADER = re.compile(rb"\W*student\b.*\btotal\W+max\W+notes\b")
 
 
 @dataclass(frozen=True)
-class Paths:
-    """Where a run reads and writes. `others` are further inputs, which are not submissions."""
+class Options:
+    """The options of `rlbook grade`. Where one is None, the last run's value is kept."""
 
-    submissions: Path
-    csv: Path
-    folder: Path
-    marks: Path
-    roster: Path | None = None
-    others: Sequence[Path] = ()
+    seed: int | None = None
+    limits: Limits = field(default_factory=Limits)
+    jobs: int | None = None
+    column: str | None = None
+    students: tuple[str, ...] = ()
+    rerun: bool = False
+    confirm_marks: bool = False
+    late_penalty: float | None = None
+    due: str | None = None
 
-    @property
-    def not_submissions(self) -> list[Path]:
-        return [self.csv, self.folder, self.marks, *filter(None, [self.roster]), *self.others]
 
-    def require_nothing_is_overwritten(self) -> None:
-        inputs = [self.submissions, self.marks, *filter(None, [self.roster]), *self.others]
-        if self.csv.suffix.lower() != ".csv" or self.csv.is_dir():
-            raise ValueError(f"--csv must name a file that ends in .csv, not {self.csv}.")
-        for output in (self.csv, self.folder / "gradebook.csv"):
-            if output.resolve() in [path.resolve() for path in inputs]:
-                raise ValueError(f"{output} is read, and would be written over. Rename it.")
-        old = self.csv.read_bytes() if self.csv.exists() else b""
-        if old and not GRADES_HEADER.match(old):
+class ClassRun:
+    """One run of the command. Making it refuses bad input, before any work is done."""
+
+    def __init__(self, task: Assignment | Exam, paths: Paths, options: Options) -> None:
+        self._task, self._paths, self._options = task, paths, options
+        self._page = None
+        if isinstance(task, Assignment):
+            self._scheme = Scheme(task.name, task.problems, task.written)
+            self._page = WrittenPage(task, paths.folder / "written.html")
+        else:
+            self._scheme = Scheme(task.name, task.questions)
+        paths.require_nothing_is_overwritten()
+        self._roster = Roster(paths.roster, options.column, task.name) if paths.roster else None
+        automatic = [item.id for item in self._scheme.automatic]
+        MarksFile(paths.marks, self._scheme.written).require_this_assignment(automatic)
+        self._store = Store(paths.folder / "results")
+        self._has_stored_results = bool(self._store.exercises)
+        self._forget_another_assignment()
+        class_list = self._roster.class_list if self._roster else None
+        groups = paths.groups or paths.kept_groups
+        self._groups = Groups(groups, class_list) if paths.groups or groups.exists() else None
+        self.summary: list[str] = []
+        self.warnings: list[str] = []
+
+    def run(self) -> None:
+        store, paths, earlier = self._store, self._paths, self._store.graded
+        if paths.submissions:
+            self._grade(paths.submissions)
+        elif not store.graded:
             raise ValueError(
-                f"{self.csv} is not a file of grades that this command wrote, and would be "
-                "written over. Give another --csv. To fill a gradebook, give it as --roster."
+                f"{paths.folder} holds no results of this assignment yet. Give the folder or "
+                "zip of submissions, or the --csv of the run that graded them."
             )
-        if self.submissions.resolve().is_relative_to(self.folder.resolve()):
-            raise ValueError(f"{self.folder} holds the submissions. Give --out another folder.")
+        self._keep_the_options()
+        # Read afresh: a person may have been marking while the code ran.
+        by_hand = MarksFile(paths.marks, self._scheme.written)
+        changed = changed_answers(store, earlier, by_hand, self._options.confirm_marks)
+        store.save()
+        publisher = Publisher(self._scheme, paths, store, self._groups, changed)
+        files = publisher.publish(self._roster, self._page)
+        self.summary = [" ".join([publisher.summary, *self.summary])]
+        self.summary += [f"{name}: {path}" for name, path in files.items()]
+        self.warnings += self._version_warnings() + publisher.warnings
 
+    def _forget_another_assignment(self) -> None:
+        store, ids = self._store, [item.id for item in self._scheme.items]
+        is_another = store.exercises and set(ids).isdisjoint(store.exercises)
+        has_adjustments = bool(Adjustments(self._paths.adjustments, self._scheme))
+        source = self._paths.submissions
+        is_partial = self._options.students or not source or is_one_submission(source)
+        if is_another and (has_adjustments or is_partial or self._paths.kept_groups.exists()):
+            raise ValueError(
+                f"{self._paths.folder} holds the grading of another assignment, which "
+                f"had {store.exercises[0]}. Give this one a --csv of its own."
+            )
+        if is_partial and store.exercises and not set(store.exercises) <= set(ids):
+            missing = next(key for key in store.exercises if key not in ids)
+            raise ValueError(
+                f"The class was graded on {missing} too, and its column would be lost. Name the "
+                "same exercises as before, or give another --csv."
+            )
+        if is_another:
+            store.graded, store.marked, store.late_penalty, store.due = [], {}, 0, ""
+        store.exercises = ids
 
-def grade_class(
-    assignment: Assignment,
-    paths: Paths,
-    seed: int | None,
-    limits: Limits,
-    jobs: int | None = None,
-    column: str | None = None,
-) -> tuple[list[str], list[str]]:
-    """Return a summary and the warnings, as lines. Bad input is refused before any work."""
-    paths.require_nothing_is_overwritten()
-    roster = Roster(paths.roster, column, assignment.name) if paths.roster else None
-    MarksFile(paths.marks, assignment.written).require_this_assignment()
-    with (
-        find_submissions(paths.submissions, paths.not_submissions) as submissions,
-        WrittenPage(assignment, paths.folder / "written.html") as page,
-    ):
-        seed = _choose_seed(paths.folder / "seed.txt", seed)
-        run = _ClassRun(assignment, paths, Marker(assignment, seed, limits), page)
-        rows = run.grade(submissions, jobs or cpu_count())
-        if assignment.written:
-            page.write(paths.marks)
+    def _grade(self, source: Path) -> None:
+        store, paths = self._store, self._paths
+        if isinstance(self._task, Exam) and source.suffix.lower() == ".csv":
+            selection = Selection([], str(source.resolve()), is_whole=True)
+            new = examine_table(self._task, source, store)
+        else:
+            students, name = self._options.students, self._scheme.name
+            with select(source, paths, store.graded, students, name) as selection:
+                self._require_no_row_is_lost(selection)
+                new = self._examine(selection)
+        store.graded, warnings = merge(store.graded, new, selection.source, selection.is_whole)
+        self.warnings += warnings
+        if (kept := len(store.graded) - len(new)) > 0:
+            self.summary.append(f"Rows kept from earlier runs: {kept}.")
 
-    warnings = run.warnings(submissions)
-    if assignment.checked and not any(row.total for row in rows):
-        warnings.append(f"Every total is 0. Is {assignment.name} what these students were set?")
-    most = sum(problem.points for problem in run.counted)
-    written = {"Grades": paths.csv, "Feedback": paths.folder / "feedback"}
-    if assignment.written:
-        # Read afresh: a person may have been marking while this ran.
-        MarksFile(paths.marks, assignment.written).add_missing_rows_and_columns(
-            h.student for h in submissions
-        )
-        written |= {
-            "Written answers": paths.folder / "written.html",
-            "Their marks": paths.marks,
-        }
-    if roster:
-        written["Filled roster"] = paths.folder / "gradebook.csv"
-        totals = [(row.submission, row.total) for row in rows]
-        flagged, notes = roster.fill(totals, most, written["Filled roster"])
-        warnings += flagged
-        for row, note in zip(rows, notes, strict=True):
-            row.notes += filter(None, [note])
-    write_table(paths.csv, gradebook(rows, run.counted))
-    mean = sum(row.total for row in rows) / len(rows)
-    summary = f"Submissions: {len(rows)}. Mean: {mean:.1f} of {most:g}. Seed: {seed}."
-    return [summary, *(f"{name}: {path}" for name, path in written.items())], warnings
+    def _examine(self, selection: Selection) -> list[Graded]:
+        task, options = self._task, self._options
+        if isinstance(task, Exam):
+            return examine_sheets(task, selection, self._store)
+        assert self._page is not None
+        seed = _choose_seed(self._paths.folder / "seed.txt", options.seed)
+        examiner = Examiner(task, seed, options.limits, self._store, self._page)
+        rerun = options.rerun or not selection.is_whole
+        jobs = options.jobs or cpu_count()
+        new = examiner.examine(selection.submissions, selection.source, jobs, rerun)
+        self.summary.append(f"Seed: {seed}.")
+        if examiner.reused:
+            self.summary.append(f"Unchanged, and not run again: {len(examiner.reused)}.")
+        return new
+
+    def _require_no_row_is_lost(self, selection: Selection) -> None:
+        """The first release kept no results, so its rows cannot be carried over."""
+        if self._has_stored_results:
+            return
+        coming = {student_key(each.identity.student) for each in selection.submissions}
+        for student in self._paths.students_already_graded():
+            if student_key(student) not in coming:
+                raise ValueError(
+                    f"{self._paths.csv} has a row for {student}, which would be lost, because "
+                    f"{self._paths.folder} holds no stored results. Grade the whole class "
+                    "once, or move that file away."
+                )
+
+    def _keep_the_options(self) -> None:
+        store, options, paths = self._store, self._options, self._paths
+        if options.late_penalty is not None:
+            store.late_penalty = options.late_penalty
+        store.due = options.due or store.due
+        if paths.groups:
+            content = paths.groups.read_bytes()
+            with write_atomically(paths.kept_groups) as file:
+                file.write(content)
+        if roster := self._roster:
+            days = [roster.days_late(each.identity) for each in store.graded]
+            store.graded = [
+                each if late is None else replace(each, days_late=late)
+                for each, late in zip(store.graded, days, strict=True)
+            ]
+
+    def _version_warnings(self) -> list[str]:
+        if not isinstance(self._task, Assignment):
+            return []
+        pin, now = self._task.pin, this_library()
+        lines = list(filter(None, [mismatch(pin, now)]))
+        commits = Counter(self._store.result(each.key).commit for each in self._store.graded)
+        for commit, count in commits.items():
+            if commit != pin.commit and not now.commit.startswith(commit):
+                lines.append(
+                    f"Submissions that pin commit {commit[:12]}: {count}. This library is at "
+                    f"{now.commit[:12] or 'an unknown commit'}, so a check may have changed."
+                )
+        return lines
 
 
 def _choose_seed(file: Path, seed: int | None) -> int:
@@ -120,88 +190,3 @@ def _choose_seed(file: Path, seed: int | None) -> int:
     with write_atomically(file) as out:
         out.write(f"{seed}\n".encode())
     return seed
-
-
-class _ClassRun:
-    def __init__(
-        self, assignment: Assignment, paths: Paths, marker: Marker, page: WrittenPage
-    ) -> None:
-        self._assignment, self._marker, self._page = assignment, marker, page
-        self._feedback = paths.folder / "feedback"
-        self._finder = AnswerFinder(assignment)
-        self._by_hand = MarksFile(paths.marks, assignment.written)
-        self.counted = assignment.checked + assignment.written * self._by_hand.has_marks
-        self._commits: Counter[str] = Counter()
-        self._file_names: set[str] = set()
-        self._unreadable: list[str] = []
-
-    def grade(self, submissions: list[Submission], jobs: int) -> list[Row]:
-        counts = Counter(submission.student for submission in submissions)
-        pairs = zip(submissions, self._run_all(submissions, jobs), strict=True)
-        progress = tqdm(pairs, "Grading", len(submissions), unit=" submissions")
-        return [
-            self._row(each, answers, counts[each.student] > 1) for each, answers in progress
-        ]
-
-    def warnings(self, submissions: list[Submission]) -> list[str]:
-        now = this_library()
-        lines = list(filter(None, [mismatch(self._assignment.pin, now)]))
-        for commit, count in self._commits.items():
-            if commit != self._assignment.pin.commit and not now.commit.startswith(commit):
-                lines.append(
-                    f"Submissions that pin commit {commit[:12]}: {count}. This library is at "
-                    f"{now.commit[:12] or 'an unknown commit'}, so a check may have changed."
-                )
-        unmatched = self._by_hand.without_a_submission(each.student for each in submissions)
-        lines += [f"{name} has marks, but no submission under that name." for name in unmatched]
-        return lines + self._unreadable
-
-    def _run_all(self, submissions: list[Submission], jobs: int) -> Iterator[list[Answer]]:
-        def run(submission: Submission) -> list[Answer]:
-            try:
-                return self._marker.run(submission.read().code, fork_worker)
-            except Unreadable:
-                return []
-
-        pool = ThreadPoolExecutor(jobs)  # each thread only watches a process
-        try:
-            yield from pool.map(run, submissions)
-        finally:
-            pool.shutdown(cancel_futures=True)
-
-    def _row(self, submission: Submission, answers: list[Answer], duplicate: bool) -> Row:
-        row = Row(submission, {problem.id: 0 for problem in self._assignment.checked})
-        row.notes += ["late"] * submission.late + [
-            "duplicate",
-            submission.path.name,
-        ] * duplicate
-        remarks, marks, written = [], {}, {}
-        try:
-            document = submission.read()  # again, so that no figures wait in memory
-        except Unreadable as cause:
-            row.notes.append(f"unreadable: {cause}")
-            remarks.append(f"Your file could not be read: {cause}.")
-            self._unreadable.append(f"{submission.path} is unreadable: {cause}.")
-        else:
-            marks = {mark.problem.id: mark for mark in self._marker.mark(answers)}
-            written = self._finder.find(document.cells)
-            self._commits.update(set(PINNED.findall("\n".join(document.code))[:1]))
-        row.points |= {key: mark.points for key, mark in marks.items()}
-        row.points |= self._by_hand.marks(submission.student)
-        row.notes += [note for mark in marks.values() for note in mark.notes]
-        if unmarked := [p.id for p in self.counted if p.id not in row.points]:
-            row.notes.append(f"not marked yet: {', '.join(unmarked)}")
-        self._page.add(submission.student + f" ({submission.path.name})" * duplicate, written)
-        remarks.append(self._by_hand.comment(submission.student))
-        self._write_feedback(row, feedback(self._assignment, row, self.counted, marks, remarks))
-        return row
-
-    def _write_feedback(self, row: Row, text: str) -> None:
-        stem = name = re.sub(r"[^\w ().-]", "_", row.submission.student).strip(". ")[:60] or "_"
-        copies = 1
-        while name.casefold() in self._file_names:
-            copies += 1
-            name = f"{stem} [{copies}]"
-        self._file_names.add(name.casefold())
-        with write_atomically(self._feedback / f"{name}.txt") as file:
-            file.write(text.replace("\n", os.linesep).encode())

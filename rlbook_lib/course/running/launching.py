@@ -19,16 +19,16 @@ Launcher = Callable[[Path], psutil.Process]
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 DID_NOT_START = (
     "The process that runs submissions did not start. Check that "
-    f'`{sys.executable} -c "import rlbook_lib"` works.'
+    f'`{sys.executable} -c "import IPython, rlbook_lib"` works.'
 )
 
 
 def spawn_worker(folder: Path) -> psutil.Process:
     """Start a new interpreter, which takes a few seconds to import PyTorch."""
     return psutil.Popen(
-        [sys.executable, "-m", "rlbook_lib.course.grading.worker"],
+        [sys.executable, "-m", "rlbook_lib.course.running.worker", str(folder)],
         cwd=folder,
-        env=_environment() | dict.fromkeys(("TMPDIR", "TEMP"), str(folder)),
+        env=_environment(),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -47,7 +47,11 @@ def fork_worker(folder: Path) -> psutil.Process:
 def _environment() -> dict[str, str]:
     path = os.pathsep.join(filter(None, [str(LIBRARY.parent), os.environ.get("PYTHONPATH")]))
     variables = {"PYTHONPATH": path, "MPLBACKEND": "Agg", "CUDA_VISIBLE_DEVICES": ""}
-    return os.environ | variables | dict.fromkeys(THREAD_VARIABLES, "1")
+    variables |= {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"}  # open no window
+    # So that a mark depends on neither the instructor's locale nor the order of a set.
+    variables |= {"PYTHONUTF8": "1", "PYTHONHASHSEED": "0"}
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("RLBOOK_")}
+    return inherited | variables | dict.fromkeys(THREAD_VARIABLES, "1")
 
 
 class _ForkServer:
@@ -68,11 +72,11 @@ class _ForkServer:
                 with suppress(OSError, ValueError, psutil.Error):
                     return psutil.Process(self._request(folder))
                 self._stop()
-        raise RuntimeError(DID_NOT_START)
+        raise ChildProcessError(DID_NOT_START)
 
     def _request(self, folder: Path) -> int:
         self._process = self._process or subprocess.Popen(
-            [sys.executable, "-m", "rlbook_lib.course.grading.fork_server"],
+            [sys.executable, "-m", "rlbook_lib.course.running.fork_server"],
             cwd=LIBRARY.parent,  # in the instructor's folder, a script could shadow a module
             env=_environment(),
             bufsize=0,
@@ -82,7 +86,7 @@ class _ForkServer:
             start_new_session=True,
         )
         assert self._process.stdin and self._process.stdout
-        self._process.stdin.write(f"{json.dumps(str(folder.resolve()))}\n".encode())
+        self._process.stdin.write(f"{json.dumps(str(folder))}\n".encode())
         # A package may print a greeting when it is imported, so the reply has a prefix.
         for line in self._process.stdout:
             if line.startswith(b"forked "):

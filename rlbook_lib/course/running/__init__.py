@@ -1,0 +1,1 @@
+"""Running a submission from the top, in a process of its own, and collecting its answers."""
