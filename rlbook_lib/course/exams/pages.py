@@ -123,7 +123,7 @@ def _solution(part: Part) -> str:
 def _html(text: str) -> str:
     """MathML leaves no space around a function's name, and lets a line start with a comma."""
     spaced = re.sub(r"(?<=[\w}]) (?=\\log)|(?:(?<=\\log)|(?<=\\tanh)) ", r"\\, ", text)
-    formula = r'<span class="math inline">.*?</span>[,.:;?]?'
+    formula = r'<math display="inline">.*?</math>[,.:;?]?'
     return re.sub(formula, r'<span class="together">\g<0></span>', markdown(spaced))
 
 

@@ -56,6 +56,7 @@ def test_an_exam_is_written_for_a_class(tmp_path, capsys):
     paper, key = files["midterm_exam.html"].decode(), files["midterm_key.html"].decode()
     assert paper.count('class="paper"') == 2 and paper.count('class="box"') == 12
     assert 'class="solution"' not in paper and key.count('class="solution"') == 12
+    assert "</math>,</span>" in paper and "</math>, " not in paper
     assert not re.search(r"<script|src=|href=", paper + key)
     for student, pages in zip(exam.students, key.split("<article")[1:], strict=True):
         notebook = nbformat.read(out / f"midterm_sheets/{student.id}.ipynb", 4)
