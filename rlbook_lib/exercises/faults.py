@@ -11,9 +11,10 @@ from torch import Tensor
 from rlbook_lib.exercises.arrays import Other, as_floats, leaves
 from rlbook_lib.exercises.attempts import Attempt
 from rlbook_lib.exercises.exercise import Exercise, Known
-from rlbook_lib.exercises.tolerances import MARGIN, RELATIVE, Tolerance, Tolerances
+from rlbook_lib.exercises.tolerances import Tolerance, Tolerances
 
 GRADIENT_TOLERANCE = 1e-3  # as a fraction of the gradient's largest entry
+GRADIENT_MARGIN = 1e-5  # for rounding errors in a gradient that is close to zero
 RETURNED_NONE = "It returned None. Does every path through the function end with a `return`?"
 IN_PLACE = (
     "It changed its input `{name}` in place. That loses the marks for this case even if the "
@@ -74,11 +75,9 @@ def gradient_difference(
             f"{result.gradient_error}\n{KEEP_THE_GRAPH} Avoid in-place operations too.",
             "It fails when its inputs require gradients",
         )
-    known = [np.abs(each[np.isfinite(each)]) for each in expected.values() if each is not None]
-    largest = max((each.max(initial=0) for each in known), default=0)
-    allowed = max(GRADIENT_TOLERANCE, tolerance or 0) * largest + MARGIN * RELATIVE * (
-        1 if largest < MARGIN * RELATIVE else min(largest, 1)
-    )
+    finite = [np.abs(g[np.isfinite(g)]) for g in expected.values() if g is not None]
+    largest = max((each.max(initial=0) for each in finite), default=0)
+    allowed = max(GRADIENT_TOLERANCE, tolerance or 0) * largest
     for name, gradient in expected.items():
         right = np.zeros(()) if gradient is None else gradient
         found = result.gradients.get(name)
@@ -88,9 +87,9 @@ def gradient_difference(
                 return Fault(message, "No gradient flows back to an input")
             continue
         right = np.broadcast_to(right, found.shape)
+        close = np.abs(found - np.nan_to_num(right)) <= allowed + GRADIENT_MARGIN
         # Where the solution has no finite gradient, any gradient is accepted.
-        wrong = np.isfinite(right) & ~(np.abs(found - np.nan_to_num(right)) <= allowed)
-        if wrong.any():
+        if (wrong := np.isfinite(right) & ~close).any():
             count = sum(as_floats(leaf).size for leaf in leaves(result.output))
             summed = "" if count == 1 else "a weighted sum of "
             return Fault(
@@ -140,7 +139,7 @@ def _wrong_form(actual: Any, expected: Any) -> Fault | None:
         wanted, is_right = "a torch.Tensor", isinstance(actual, Tensor)
     else:
         wanted = "a NumPy array" if right_shape else "a Python or NumPy number"
-        is_right = not any(isinstance(leaf, Tensor) for leaf in leaves(actual))
+        is_right = not any(isinstance(x, Tensor | tuple) for x in [actual, *leaves(actual)])
     if not is_right:
         message = f"The numbers are right, but it must return {wanted}, {reason} one."
         return Fault(message, "The type is wrong")

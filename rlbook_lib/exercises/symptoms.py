@@ -39,9 +39,9 @@ DQN_BUGS = TARGET_BUGS | {
     "updating. The target must use the observation after the step, and the prediction the one "
     "before it.": Update(bootstraps_from="same"),
     "The values are those of a target that averages over the next state's actions. "
-    "Q-learning takes their maximum.": Update(next_value=partial(np.mean, axis=1)),
+    "Q-learning takes their maximum.": Update(next_value=lambda q: q.mean(axis=1)),
     "The values are those of a target that uses the worse of the next state's actions. "
-    "Q-learning takes the maximum.": Update(next_value=partial(np.min, axis=1)),
+    "Q-learning takes the maximum.": Update(next_value=lambda q: q.min(axis=1)),
     "The values are those of a target that takes one maximum over the whole minibatch. Take "
     "the maximum over the actions only, with dim=1.": Update(maximises_over_batch=True),
 }
@@ -53,9 +53,10 @@ PPO_BUGS = TARGET_BUGS | {
     "`gamma`.": Update(gamma=0),
 }
 ONE_VALUE = (
-    "In each probe, every state has learned the same value, so a prediction is not being "
-    "fitted to its own target. This happens if the loss broadcasts a (B, 1) tensor against a "
-    "(B,) tensor, or if the observations and the targets come from different rows."
+    "In each probe, the learned values are the same in every state. The usual causes are a "
+    "loss that broadcasts a (B, 1) tensor against a (B,) tensor, observations and targets that "
+    "come from different rows, and a learning rate so large that the hidden units stop "
+    "responding."
 )
 CHECK_THE_OPTIMISER = (
     "Check that loss.backward() and optimizer.step() are called, that the optimiser has {}, "
@@ -74,7 +75,7 @@ def _untrained(values: Sequence[np.ndarray]) -> bool:
 
 
 def _one_value(values: Sequence[np.ndarray]) -> bool:
-    return all(np.ptp(each) < 0.3 for each in values) and not _untrained(values)
+    return all(np.ptp(each, axis=0).max() < 0.15 for each in values) and not _untrained(values)
 
 
 def _q_fits(update: Update, runs: Runs) -> bool:
