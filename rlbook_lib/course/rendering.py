@@ -40,6 +40,8 @@ ALIGNED = re.compile(r"\\(begin|end)\{(?:align|aligned|gather|gathered|eqnarray|
 UNNEEDED = re.compile(
     r"\\(?:begin|end)\{equation\*?\}|\\(?:nonumber|notag)\b|\\label\{[^{}]*\}"
 )
+# The converter does not know \arg, and leaves no space after the others.
+OPERATOR = re.compile(r"\\(arg|log|ln|exp|sin|cos|tanh)(?![A-Za-z])")
 SLOT = "\ue000"  # a private-use character, on each side of a formula's number
 _PARSER = MarkdownIt("js-default").disable(["link", "image", "autolink", "reference"])
 
@@ -82,6 +84,7 @@ def _maths(latex: str, is_display: bool) -> str:
     if len(latex) > LONGEST_FORMULA or re.search(r"\\(def|(re)?new[a-z]+|Declare)", latex):
         return as_typed  # a macro can expand for ever
     known = ALIGNED.sub(r"\\\1{align*}", UNNEEDED.sub("", latex)).strip()
+    known = OPERATOR.sub(r"\\operatorname{\1}", known)
     try:
         mathml = convert(known, display="block" if is_display else "inline")
     except Exception:  # it has a class of its own for each way that LaTeX can be wrong

@@ -7,6 +7,8 @@ import re
 from rlbook_lib.cli import main
 from rlbook_lib.course.assigning.assignment import choose
 from rlbook_lib.course.assigning.notebook import build_notebook
+from rlbook_lib.course.cells import read_document
+from rlbook_lib.course.grading.answers import AnswerFinder
 from tools.project import ROOT
 
 APPENDIX = (ROOT / "book/appendices/teaching.md").read_text("utf-8")
@@ -40,6 +42,12 @@ def as_bytes(content):
     if isinstance(content, dict):
         content = json.dumps(content, indent=1, ensure_ascii=False)
     return content.encode() if isinstance(content, str) else content
+
+
+def written(content, name="a.ipynb"):
+    """The text of each written answer to the chapter `dqn` that is not empty."""
+    answers = AnswerFinder(choose(["dqn"])).find(read_document(as_bytes(content), name).cells)
+    return {key: [cell.source for cell in cells] for key, cells in answers.items() if cells}
 
 
 def save(folder, files):

@@ -1,6 +1,8 @@
 import builtins
 import json
+import os
 import re
+import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -12,7 +14,8 @@ import rlbook_lib as rl
 from rlbook_lib.course.assigning.assignment import choose, read_assignment
 from rlbook_lib.course.assigning.pinning import Pin, mismatch, public_address
 from rlbook_lib.course.grading import preview
-from rlbook_lib.course.grading.launching import fork_worker
+from rlbook_lib.course.grading.open_notebook import this_notebook
+from rlbook_lib.course.running.launching import fork_worker
 from rlbook_lib.course.syntax import free_names, statements
 from rlbook_lib.exercises.catalogue import CHAPTERS, PROJECTS
 from tests.course.submissions import (
@@ -235,9 +238,60 @@ def test_what_was_stored_in_format_1_still_grades(tmp_path):
 
 
 def test_a_newer_or_foreign_record_is_refused(tmp_path):
-    save(tmp_path, {"new.json": {"format": 2}, "other.json": notebook("dqn.1")})
-    with pytest.raises(ValueError, match="has format 2"):
+    save(tmp_path, {"new.json": {"format": 3}, "other.json": notebook("dqn.1")})
+    with pytest.raises(ValueError, match="has format 3"):
         read_assignment(tmp_path / "new.json")
     with pytest.raises(ValueError, match="not the record of an assignment"):
         read_assignment(tmp_path / "other.json")
     assert json.loads(choose(["dqn"]).to_json())["format"] == 1
+
+
+def test_an_instructors_tolerance_reaches_the_check_the_preview_and_the_grader(tmp_path):
+    rlbook("assign", "dqn.3", "--tolerance", "dqn.3=0.05", "--out", tmp_path)
+    book = json.loads((tmp_path / "dqn.ipynb").read_bytes())
+    *_, stub, last = sources(book, "code")
+    assert 'rl.check("dqn.td_target", my_td_target, tolerance=0.05)' in stub
+    assert 'tolerances={"dqn.td_target": 0.05}' in last
+    assert json.loads((tmp_path / "dqn.assignment.json").read_bytes())["format"] == 2
+    folder = save(tmp_path / "in", {"a.py": TARGET.replace("return", "return 1.01 *")})
+    assert grade(folder, "--assignment", tmp_path / "dqn.assignment.json")["a"]["total"] == "5"
+    assert grade(folder, "--chapter", "dqn.3")["a"]["total"] == "0"
+
+
+def test_every_stub_takes_a_tolerance():
+    for problem in choose(EVERYTHING).checked:
+        (changed,) = choose([problem.id], tolerances={problem.id: 0.01}).problems
+        assert "tolerance=0.01)" in changed.stub
+
+
+def test_a_commit_that_is_not_pushed_is_warned_of(tmp_path, monkeypatch, capsys):
+    def git(*arguments):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.org"]
+        command = ["git", "-C", tmp_path, *identity, *arguments]
+        return subprocess.check_output(command, text=True).strip()
+
+    git("init", "--quiet")
+    git("commit", "--allow-empty", "--message", "Start")
+    monkeypatch.setattr("rlbook_lib.course.assigning.pinning._clone", lambda: tmp_path)
+    command = ["assign", "dqn.1", "--out", tmp_path, "--commit", git("rev-parse", "HEAD")]
+    rlbook(*command)
+    assert "has not been pushed" in capsys.readouterr().err
+    git("update-ref", "refs/remotes/origin/main", "HEAD")
+    rlbook(*command)
+    assert "pushed" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("old_copy", [None, "blank", "backup"])
+def test_the_preview_finds_the_notebook_after_a_rename(old_copy, tmp_path, monkeypatch):
+    last = code('rl.preview("dqn", {"dqn.td_target": 5})')
+    save(tmp_path, {"Zoë Ng.ipynb": [code("stub"), code(TARGET), last], "other.ipynb": []})
+    if old_copy == "blank":  # it is newer, but lacks the cell that was run last
+        save(tmp_path, {"dqn.ipynb": [code("stub"), last]})
+    elif old_copy == "backup":  # as Save As leaves it
+        save(tmp_path, {"dqn.ipynb": (tmp_path / "Zoë Ng.ipynb").read_bytes()})
+        os.utime(tmp_path / "dqn.ipynb", (0, 0))
+    shell = SimpleNamespace(user_ns={"_ih": ["", "stub", TARGET, last["source"]]})
+    monkeypatch.setattr("IPython.get_ipython", lambda: shell)
+    monkeypatch.setenv("JPY_SESSION_NAME", str(tmp_path / "dqn.ipynb"))
+    monkeypatch.chdir(tmp_path)
+    assert this_notebook("dqn", None)[1].startswith("Zoë Ng.ipynb")

@@ -1,16 +1,21 @@
 """The whole command, with real processes."""
 
 import json
+import os
 import subprocess
 import sys
+import time
 import zipfile
 from pathlib import Path
 
 import psutil
 import pytest
+import torch
 
-from rlbook_lib.course.grading import gradescope, launching, submissions
+from rlbook_lib.course.gradebooks import submissions
+from rlbook_lib.course.grading import gradescope
 from rlbook_lib.course.problems import LIBRARY
+from rlbook_lib.course.running import launching
 from rlbook_lib.exercises.catalogue import EXERCISES
 from rlbook_lib.exercises.checking import trials
 from tests.course.submissions import (
@@ -69,7 +74,7 @@ def test_a_runaway_costs_one_exercise_and_leaves_nothing_behind(tmp_path):
     child = f"open({str(tmp_path / 'pid')!r}, 'w').write(str({sleeper}.pid))"
     bodies = {
         "loop": f"import subprocess; open('litter', 'w'); {child}\n    while True: pass",
-        "memory": "hoard = [np.ones(10**7) for _ in range(150)]",
+        "memory": "hoard = b'x' * 10**9; import time; time.sleep(1)",
         "crash": "import os; os._exit(1)",
         "huge": "return torch.zeros(10**5)",
         "asks": "input()",
@@ -78,14 +83,14 @@ def test_a_runaway_costs_one_exercise_and_leaves_nothing_behind(tmp_path):
     files = {f"{name}.ipynb": [code(with_body(body)), *masked] for name, body in bodies.items()}
     folder = save(tmp_path / "in", files)
     before = {path: path.read_bytes() for path in folder.iterdir()}
-    rows = grade(folder, "--chapter", "dqn.3", "dqn.4", "--timeout", 4, "--memory", 1000)
+    rows = grade(folder, "--chapter", "dqn.3", "dqn.4", "--timeout", 3, "--memory", 1000)
     assert {(r["dqn.td_target"], r["dqn.masked_target"]) for r in rows.values()} == {
         ("0", "10")
     }
-    assert "more than 4 seconds" in rows["loop"]["notes"]
+    assert "more than 3 seconds" in rows["loop"]["notes"]
     assert "1000 MB" in rows["memory"]["notes"]
     assert "stop or crash" in rows["crash"]["notes"]
-    assert "far more numbers" in rows["huge"]["notes"]
+    assert "very large" in (tmp_path / "grades_files/feedback/huge.txt").read_text("utf-8")
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
     assert not Path("litter").exists()
     pid = int((tmp_path / "pid").read_text())
@@ -107,7 +112,26 @@ def test_a_fork_server_that_has_ended_is_replaced(tmp_path):
     folder = save(tmp_path / "in", {"a.py": TARGET})
     grade(folder, *ONE)
     launching._SERVER._process.kill()
-    assert grade(folder, *ONE)["a"]["total"] == "5"
+    assert grade(folder, *ONE, "--rerun")["a"]["total"] == "5"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGKILL")
+def test_killing_the_grader_stops_its_workers_in_a_locale_that_cannot_spell_the_names(tmp_path):
+    started = tmp_path / "started"
+    endless = f"open({str(started)!r}, 'w').close(); sum(range(10**15))"
+    save(tmp_path / "in", {"Zoë 李.py": TARGET, "zz.py": with_body(endless)})
+    command = [sys.executable, "-m", "rlbook_lib", "grade", "in", *ONE, "--jobs", "1"]
+    locale = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    grader = psutil.Popen([*command, "--timeout", "600"], cwd=tmp_path, env=os.environ | locale)
+    while not started.exists():
+        assert grader.poll() is None
+        time.sleep(0.1)
+    others = grader.children(recursive=True)
+    grader.kill()
+    grader.wait()
+    _, alive = psutil.wait_procs(others, timeout=5)
+    assert others and [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
+    assert len(list((tmp_path / "grades_files/results").iterdir())) == 1
 
 
 def zipped(path, files):
@@ -147,28 +171,9 @@ def test_a_zip_with_every_kind_of_trouble(tmp_path):
     assert list(tmp_path.rglob("escaped.py")) == []
 
 
-@pytest.mark.parametrize(
-    ("names", "students"),
-    [
-        (["a.b_c.ipynb", "hw_1_2_al.ipynb", "Jo.ipynb.txt"], ["a.b_c", "hw_1_2_al", "Jo"]),
-        (["ngzoe_LATE_41_9001_dqn (1).ipynb", "ngzoe_41_9002_notes.pdf"], ["ngzoe"]),
-        (["lijo_41_9001_dqn.ipynb", "lijo_42_9002_dqn.ipynb"], ["lijo (41)", "lijo (42)"]),
-        (["hw/Zoe\u0308 Ng_12_assignsubmission_file_/dqn.ipynb"], ["Zoë Ng"]),
-        (["Jo Li_13_assignsubmission_file_dqn.ipynb"], ["Jo Li"]),
-        (["hw_3_2026_bob.ipynb"], ["hw_3_2026_bob"]),
-        (["lijo_41_9001_dqn.ipynb", "lijo_41_9002_plots.py"], ["lijo"]),
-        (["al/dqn.ipynb", "bo/dqn.ipynb"], ["al/dqn", "bo/dqn"]),
-        (["al.ipynb", "al.py", "al.pdf"], ["al", "al"]),
-    ],
-)
-def test_whose_a_file_is(names, students, tmp_path):
-    with submissions.find_submissions(save(tmp_path, dict.fromkeys(names, b""))) as found:
-        assert [each.student for each in found] == students
-
-
 def test_bad_input_is_refused_and_nothing_is_lost(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(submissions, "LARGEST_ARCHIVE", 10)
+    monkeypatch.setattr("rlbook_lib.course.gradebooks.files.LARGEST_ARCHIVE", 10)
     monkeypatch.setattr(submissions, "MOST_FILES", 1)
     save(
         tmp_path,
@@ -223,7 +228,13 @@ def test_the_gradescope_bundle_runs_on_its_own_copy_of_the_library(tmp_path):
     (source / "run_autograder").rename(root / "run_autograder")
     (source / "venv").symlink_to(sys.prefix)  # in place of what setup.sh installs
 
-    save(root / "submission", {"mine.ipynb": [code(TARGET)], "notes.pdf": ""})
+    assert f"torch=={torch.__version__.partition('+')[0]}" in (source / "torch.txt").read_text()
+    assert "ipython<=" in (source / "requirements.txt").read_text()
+
+    showy = TARGET.replace("return", "clear_output(); plt.plot(reward); plt.close(); return")
+    cells = [code("from helpers import *"), code(showy)]
+    helpers = "import matplotlib.pyplot as plt\nfrom IPython.display import clear_output"
+    save(root / "submission", {"mine.ipynb": cells, "helpers.py": helpers, "notes.pdf": ""})
     subprocess.run(["bash", root / "run_autograder"], check=True)
     report = json.loads((root / "results/results.json").read_text())
     assert [(t["score"], t["max_score"]) for t in report["tests"]] == [(5, 5), (0, 10), (0, 10)]

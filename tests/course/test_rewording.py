@@ -7,8 +7,8 @@ import pytest
 
 from rlbook_lib.course.assigning import notebook as assigning
 from rlbook_lib.course.assigning.assignment import choose
-from rlbook_lib.course.grading.answers import AnswerFinder
 from rlbook_lib.course.cells import read_document
+from rlbook_lib.course.grading.answers import ELSEWHERE, AnswerFinder
 from rlbook_lib.course.grading.released_wording import released_keys
 from tests.course.submissions import as_bytes, code, place_of, text
 from tools.project import ROOT
@@ -34,6 +34,7 @@ def finder(monkeypatch):
 
 def written(finder, book):
     answers = finder.find(read_document(as_bytes(book), "a.ipynb").cells)
+    del answers[ELSEWHERE]
     return {key: [cell.source for cell in cells] for key, cells in answers.items()}
 
 

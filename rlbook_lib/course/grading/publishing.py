@@ -209,7 +209,7 @@ class Publisher:
         marks = [mark for row in rows for mark in row.marks.values()]
         if marks and not any(mark.attempted for mark in marks):
             self.warnings.append(
-                f"Nobody attempted anything. Is {self._scheme.name} what these students were set?"
+                f"Nobody attempted anything. Is {self._scheme.name} what this class was set?"
             )
 
     def _warn(self, message: str, students: Iterable[str]) -> None:

@@ -101,8 +101,8 @@ class ClassRun:
         if is_partial and store.exercises and not set(store.exercises) <= set(ids):
             missing = next(key for key in store.exercises if key not in ids)
             raise ValueError(
-                f"The class was graded on {missing} too, and its column would be lost. Name the "
-                "same exercises as before, or give another --csv."
+                f"The class was graded on {missing} too, and its column would be lost. Name "
+                "the same exercises as before, or give another --csv."
             )
         if is_another:
             store.graded, store.marked, store.late_penalty, store.due = [], {}, 0, ""
