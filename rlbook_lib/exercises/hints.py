@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rlbook_lib.exercises.arrays import as_floats, leaves
+from rlbook_lib.exercises.arrays import as_floats
 from rlbook_lib.exercises.attempts import Attempt, evaluate, with_gradients
 from rlbook_lib.exercises.exercise import Exercise, Known, Mistake, Symptom
 from rlbook_lib.exercises.faults import Fault, difference, gradient_difference
@@ -27,13 +27,12 @@ class Judged:
 def choose_hint(exercise: Exercise, judged: Sequence[Judged]) -> str | None:
     if exercise.probing:
         return _diagnose(exercise.probing.symptoms, judged)
-    if any(each.result.output is None for each in judged):
-        return None
+    returned = [each for each in judged if each.result.output is not None]
     values_are_right = not any(
-        difference(each.result.output, each.trial.answer, each.tolerances) for each in judged
+        difference(each.result.output, each.trial.answer, each.tolerances) for each in returned
     )
     if values_are_right and not any(
-        gradient_difference(each.result, each.trial.gradients, None) for each in judged
+        gradient_difference(each.result, each.trial.gradients, None) for each in returned
     ):
         return None
     for mistake in exercise.mistakes:
@@ -60,11 +59,11 @@ def _arrays(output: Any, answer: Any) -> Any:
 
 
 def _agrees(mistake: Mistake, judged: Judged, compare_gradients: bool) -> bool:
-    """Whether the mistake gives the student's output on this trial, be it right or wrong."""
+    """Whether the mistake does what the student's function did, even if that was right."""
     inputs, result = judged.trial.inputs, judged.result
     mistaken = evaluate(mistake.function, inputs)
-    if any(leaf is None for leaf in leaves(mistaken.output)):
-        return False
+    if mistaken.output is None or result.output is None:
+        return bool(mistaken.error and result.error)
     if difference(result.output, mistaken.output, judged.tolerances):
         return False
     if not compare_gradients:

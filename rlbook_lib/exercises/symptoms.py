@@ -95,8 +95,8 @@ DQN_SYMPTOMS = [
     Symptom(
         _is_immediate_reward,
         "Every action value is close to its immediate reward, so the value of the next state "
-        "is not reaching the target. Either the target leaves it out, or it comes from a "
-        "target network that is never updated.",
+        "is not reaching the target. The usual causes are a target network that is never "
+        "updated, a target that leaves that value out, and argmax in place of max.",
     ),
     Symptom(
         lambda runs: _untrained([q for _, q in runs]),

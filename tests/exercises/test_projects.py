@@ -1,6 +1,7 @@
-"""The probes must catch the bugs that they are named for. test_assign.py shows them passed."""
+"""The probes catch typical bugs, and each hint is true. test_assign.py shows them passed."""
 
-import inspect
+import json
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -8,35 +9,101 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import rlbook_lib as rl
-from rlbook_lib.exercises.attempts import difference
+from rlbook_lib.exercises.attempts import Attempt
 from rlbook_lib.exercises.catalogue import PROJECT_CHECKS
-from rlbook_lib.exercises.checking import trials
+from rlbook_lib.exercises.checking import judge, trials
+from tests.exercises.planted_bugs import BUGS, FILE, SEEDS, flattened, learn, project_of
 
-AFTER_RESET = "env.reset()[0] if truncated else next_state"
-BUGS = [
-    ("dqn", "gamma * mask *", "gamma *", "one step"),
-    ("dqn", "gamma * mask *", "mask *", "a delayed reward"),
-    ("dqn", "target.load_state_dict(online.state_dict())", "pass", "a delayed reward"),
-    ("dqn", "not terminated", "not (terminated or truncated)", "a truncation"),
-    ("dqn", "= next_state, not", f"= {AFTER_RESET}, not", "a truncation"),
-    ("dqn", "a[:, None])[:, 0], y", "a[:, None]), y", "a choice"),
-    ("dqn", "amax(dim=1)", "mean(dim=1)", "a choice with a delayed reward"),
-    ("ppo", "target = value + advantage", "target = advantage.clone()", "one step"),
-    ("ppo", "next_state, not terminated", "next_state, not over", "a truncation"),
-    ("ppo", "value_loss - objective", "value_loss + objective", "a choice"),
-]
+RECORDED = json.loads(FILE.read_bytes())
+every_project = pytest.mark.parametrize("project", PROJECT_CHECKS.values(), ids=PROJECT_CHECKS)
+
+
+def shaped_like(answer, numbers):
+    if isinstance(answer, tuple):
+        values, policy = np.split(np.array(numbers), [len(answer[0])])
+        return values, policy.reshape(-1, 2)
+    return np.reshape(numbers, answer.shape)
+
+
+def judged(project, seed, learned, graded=False):
+    """`learned` has a flat list for each probe. The grader leaves out the first probe."""
+    cases = dict(list(trials(project, seed).items())[graded:])
+    pairs = zip(cases.values(), learned[graded:], strict=True)
+    outcome = [Attempt(shaped_like(trial.answer, numbers)) for (trial,), numbers in pairs]
+    return judge(project, cases, outcome)
+
+
+def true_values(project, seed):
+    return [np.array(flattened(trial.answer)) for (trial,) in trials(project, seed).values()]
 
 
 @pytest.mark.filterwarnings("ignore:Using a target size")
-@pytest.mark.parametrize(("agent", "right", "wrong", "probe"), BUGS)
-def test_a_planted_bug_fails_its_probe(agent, right, wrong, probe):
-    project = PROJECT_CHECKS[f"{agent}_project.train"]
-    source, namespace = inspect.getsource(inspect.getmodule(project.solution)), {}
-    assert source.count(right) == 1
-    exec(source.replace(right, wrong), namespace)
-    (trial,) = trials(project, 0)[probe]
-    learned = project.probing.run(namespace[f"train_{agent}"], *trial.inputs.values())
-    assert "should be" in difference(learned, trial.answer, project.probing.tolerance)
+@pytest.mark.parametrize(
+    ("name", "probe"),
+    [
+        ("dqn: no mask", "one step"),
+        ("dqn: no discount", "a delayed reward"),
+        ("dqn: frozen target", "a delayed reward"),
+        ("dqn: truncation masked", "a truncation"),
+        ("dqn: reset observation", "a truncation"),
+        ("dqn: broadcast", "a choice"),
+        ("dqn: mean", "a choice with a delayed reward"),
+        ("ppo: advantage as target", "one step"),
+        ("ppo: truncation masked", "a truncation"),
+        ("ppo: sign", "a choice"),
+    ],
+)
+def test_a_planted_bug_fails_its_probe_and_learns_what_was_recorded(name, probe):
+    cases, recorded = trials(project_of(name), 0), RECORDED[f"{name}, seed 0"]
+    learned = dict(zip(cases, recorded, strict=True))
+    numbers = flattened(learn(name, cases[probe][0].inputs))
+    assert numbers == pytest.approx(learned[probe], abs=0.2)
+    result = judged(project_of(name), 0, list((learned | {probe: numbers}).values()))
+    assert not result.cases[probe]
+
+
+@pytest.mark.parametrize("name", BUGS)
+def test_a_hint_is_shown_only_if_it_is_true_of_the_bug(name):
+    project, words = project_of(name), BUGS[name].hint
+    results = [
+        judged(project, seed, RECORDED[f"{name}, seed {seed}"], graded=seed > 0)
+        for seed in SEEDS
+    ]
+    hints = [result.hint for result in results if result.hint]
+    assert not any(results)
+    assert all(words and words in hint for hint in hints)
+    # A small learning rate stops anywhere between the initial values and the true ones.
+    assert hints or words is None or "small lr" in name
+
+
+@every_project
+def test_noise_gets_no_hint_but_the_probe_is_described(project):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        noisy = true_values(project, seed)
+        for numbers, (trial,) in zip(noisy, trials(project, seed).values(), strict=True):
+            count = len(trial.answer[0]) if isinstance(trial.answer, tuple) else len(numbers)
+            numbers[:count] += rng.normal(0, 0.2, count)
+        result = judged(project, seed, noisy)
+        assert (result.passed, result.hint) == (False, None)
+        first = next(name for name, passed in result.cases.items() if not passed)
+        assert result.report.endswith(project.probing.purposes[first])
+
+
+@every_project
+def test_a_tolerance_replaces_the_projects_own(project):
+    def off_by(error):
+        return [numbers + error for numbers in true_values(project, 0)]
+
+    assert judged(project, 0, off_by(0.14))
+    assert judged(project, 0, off_by(0.17)).score == 0
+    assert judged(replace(project, tolerance=0.2), 0, off_by(0.17))
+    assert judged(replace(project, tolerance=0.02), 0, off_by(0.14)).score == 0
+
+
+def test_values_of_the_wrong_shape_get_no_diagnosis():
+    result = rl.check("dqn_project.train", lambda *_: lambda s: s[:, 0])
+    assert (result.hint, result.mistake) == (None, "The shape is wrong")
 
 
 def test_the_true_values_are_those_worked_on_paper():
