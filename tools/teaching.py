@@ -2,6 +2,7 @@
 
 import html
 
+from rlbook_lib.course.exams.bank import PROBLEMS
 from rlbook_lib.course.problems import read_chapter
 from tools.contents import chapters, reading_order
 from tools.prerequisite_map import prerequisite_map
@@ -25,12 +26,22 @@ def exercise_tables() -> str:
     return "\n".join(rows)
 
 
+def exam_problem_table() -> str:
+    rows = ["| Problem | Id | Points |", "|---|---|--:|"]
+    rows += [
+        f"| {html.escape(problem.title, False)} | `{problem.id}` | {problem.points:g} |"
+        for problem in PROBLEMS.values()
+    ]
+    return "\n".join(rows)
+
+
 def fill_in(page: str) -> str:
     """Replace each marker in a Markdown page with the list that it stands for."""
     generators = {
         "<!-- chapters -->": chapter_table,
         "<!-- prerequisites -->": lambda: prerequisite_map(chapters()),
         "<!-- exercises -->": exercise_tables,
+        "<!-- exam problems -->": exam_problem_table,
     }
     for marker, generate in generators.items():
         if marker in page:

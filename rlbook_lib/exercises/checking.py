@@ -18,7 +18,7 @@ from rlbook_lib.exercises.attempts import Outcome, attempt
 from rlbook_lib.exercises.callables import accepts
 from rlbook_lib.exercises.catalogue import ADDED, find_exercise
 from rlbook_lib.exercises.exercise import KNOWN_CASE, Exercise, Function, Inputs, Known, Renamed
-from rlbook_lib.exercises.faults import find_fault
+from rlbook_lib.exercises.faults import find_fault, form_advice
 from rlbook_lib.exercises.gradients import differentiate
 from rlbook_lib.exercises.hints import Judged, choose_hint
 from rlbook_lib.exercises.report import failure_report, passing_report
@@ -176,9 +176,11 @@ def judge(exercise: Exercise, cases: Trials, outcome: Outcome) -> CheckResult:
     verdicts = {name: all(each.case != name for each, _ in failures) for name in cases}
     if not failures:
         printed = next((result.printed for result in outcome if result.printed), "")
-        return CheckResult(
-            exercise.id, verdicts, passing_report(exercise.id, len(cases), printed)
+        advice = form_advice(outcome[0].output, named[0][1].answer)
+        report = passing_report(
+            exercise.id, len(cases), printed, advice if exercise.needs_exact_form else None
         )
+        return CheckResult(exercise.id, verdicts, report)
 
     (first, fault), hint = failures[0], choose_hint(exercise, judged)
     problem = fault.message

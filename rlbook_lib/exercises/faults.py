@@ -26,6 +26,7 @@ KEEP_THE_GRAPH = (
     "Compute the result from the inputs with PyTorch operations only. NumPy, .item(), float(), "
     ".detach() and torch.tensor(...) all disconnect a value from the computation graph."
 )
+USED_BELOW = "because the rest of the cell passes your function to code that needs"
 NOT_FINITE = (
     "An infinite or NaN intermediate value can cause this, even in the branch of a torch.where "
     "that is not selected."
@@ -54,8 +55,22 @@ def find_fault(
     return (
         difference(result.output, trial.answer, tolerances)
         or gradient_difference(result, trial.gradients, exercise.tolerance)
-        or (_wrong_form(result.output, trial.answer) if exercise.needs_exact_form else None)
+        or (_missing_tensor(result.output, trial.answer) if exercise.needs_exact_form else None)
     )
+
+
+def form_advice(actual: Any, expected: Any) -> str | None:
+    """For a right output that earns its marks, but that an agent could not use as it is."""
+    if isinstance(expected, tuple):
+        return next(filter(None, map(form_advice, actual, expected)), None)
+    shape, right_shape = as_floats(actual).shape, as_floats(expected).shape
+    is_foreign = any(isinstance(each, Tensor | tuple) for each in [actual, *leaves(actual)])
+    if is_foreign and not isinstance(expected, Tensor):
+        wanted = "a NumPy array" if right_shape else "a Python or NumPy number"
+        return f"Convert the result to {wanted}, {USED_BELOW} one."
+    if shape != right_shape:
+        return f"Change the result's shape from {shape} to (), {USED_BELOW} a scalar."
+    return None
 
 
 def difference(actual: Any, expected: Any, tolerances: Tolerances) -> Fault | None:
@@ -129,23 +144,13 @@ def _difference(actual: Any, expected: Any, tolerances: Iterator[Tolerance]) -> 
     return Fault(_first_wrong_entry(wrong, found, right)) if wrong.any() else None
 
 
-def _wrong_form(actual: Any, expected: Any) -> Fault | None:
-    """Compare the types and shapes of two outputs whose numbers are known to agree."""
+def _missing_tensor(actual: Any, expected: Any) -> Fault | None:
+    """Writing PyTorch code that an agent can run is part of such an exercise."""
     if isinstance(expected, tuple):
-        return next(filter(None, map(_wrong_form, actual, expected)), None)
-    reason = "because the rest of the cell passes your function to code that needs"
-    shape, right_shape = as_floats(actual).shape, as_floats(expected).shape
-    if isinstance(expected, Tensor):
-        wanted, is_right = "a torch.Tensor", isinstance(actual, Tensor)
-    else:
-        wanted = "a NumPy array" if right_shape else "a Python or NumPy number"
-        is_right = not any(isinstance(x, Tensor | tuple) for x in [actual, *leaves(actual)])
-    if not is_right:
-        message = f"The numbers are right, but it must return {wanted}, {reason} one."
+        return next(filter(None, map(_missing_tensor, actual, expected)), None)
+    if isinstance(expected, Tensor) and not isinstance(actual, Tensor):
+        message = f"The numbers are right, but it must return a torch.Tensor, {USED_BELOW} one."
         return Fault(message, "The type is wrong")
-    if shape != right_shape:
-        message = f"The shape is {shape}, and must be {right_shape}, {reason} a scalar."
-        return Fault(message, "The shape is wrong")
     return None
 
 

@@ -14,8 +14,10 @@ from rlbook_lib.exercises.exercise import Known
 LONGEST_VALUE = 2000  # characters
 
 
-def passing_report(exercise_id: str, case_count: int, printed: str) -> str:
+def passing_report(exercise_id: str, case_count: int, printed: str, advice: str | None) -> str:
     lines = [f"✓ {exercise_id}: all {case_count} cases pass."]
+    if advice:
+        lines.append(f"Note: this costs no marks. {advice}")
     return "\n".join(lines + _printed("For one of the inputs", printed))
 
 

@@ -16,15 +16,17 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
+import torch
+
 from rlbook_lib.course.running import worker
 
-# Most notebooks import these, directly or by making an optimiser, which takes seconds.
-PRELOADED = ("matplotlib.pyplot", "scipy.stats", "torch._dynamo")
+PRELOADED = ("matplotlib.pyplot", "scipy.stats")  # many notebooks import these slow modules
 
 
 def serve() -> NoReturn:
     for name in PRELOADED:
         import_module(name)
+    torch.optim.SGD([torch.zeros(1)], lr=1)  # the first optimiser imports much more of PyTorch
     gc.freeze()  # or a worker's garbage collector would copy every page that it shares with us
     folders: dict[int, Path] = {}  # of the workers that have not been waited for
     with suppress(BrokenPipeError):
