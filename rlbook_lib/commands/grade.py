@@ -51,6 +51,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="regrade only this student, and keep the other rows; may be repeated",
     )
+    add(
+        "--remove",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="delete this row of the grades; may be repeated",
+    )
     add("--rerun", action="store_true", help="run unchanged submissions again too")
     add(
         "--confirm-marks",
@@ -112,6 +119,7 @@ def run(options: argparse.Namespace) -> None:
         jobs=options.jobs,
         column=options.column,
         students=tuple(options.student),
+        remove=tuple(options.remove),
         rerun=options.rerun,
         confirm_marks=options.confirm_marks,
         late_penalty=options.late_penalty,

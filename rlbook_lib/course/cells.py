@@ -70,6 +70,8 @@ def _cell(cell: dict[str, Any]) -> Cell:
         images = [
             _text(b[kind]) for b in bundles for kind in ("image/png", "image/jpeg") if kind in b
         ]
+        drawings = [b for b in bundles if "image/svg+xml" in b and "image/png" not in b]
+        images += [""] * len(drawings)  # not shown, since one may hold a script, but mentioned
         printed = "\n".join(filter(None, map(_printed, outputs)))
     except (TypeError, AttributeError):  # damaged outputs must not cost the code its marks
         return Cell(source, is_code)
@@ -82,7 +84,11 @@ def _printed(output: dict[str, Any]) -> str:
         return _text(f"{output['ename']}: {output.get('evalue')}")
     if output.get("name") == "stderr" or "image/png" in data:
         return ""
-    return _text(output.get("text") or data.get("text/plain")).rstrip()
+    text = _text(output.get("text") or data.get("text/plain"))
+    if text.startswith("<IPython.core.display."):  # which says nothing of what was displayed
+        kinds = ("text/markdown", "text/latex", "text/html")
+        text = next((_text(data[kind]) for kind in kinds if kind in data), text)
+    return text.rstrip()
 
 
 def _script_cells(text: str) -> Iterator[Cell]:

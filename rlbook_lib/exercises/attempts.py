@@ -87,11 +87,15 @@ def _watching(off_limits: Collection[CodeType], printed: Printed) -> Iterator[li
     """Yield a list that will contain True if `off_limits` code ran, or may have run unseen."""
     # Compare by identity: a student who writes the same lines gets an equal code object.
     forbidden_ids, borrowed = set(map(id, off_limits)), [False]
+    names = {"set_trace", *(code.co_name for code in off_limits)}
 
     def record_call(frame: FrameType, event: str, argument: Any) -> None:
-        if id(frame.f_code) in forbidden_ids:
+        # This runs millions of times while a project trains, so the cheapest tests come first.
+        if event != "call" or (code := frame.f_code).co_name not in names:
+            return
+        if id(code) in forbidden_ids:
             borrowed[0] = True
-        elif event == "call" and frame.f_code.co_name == "set_trace":
+        elif code.co_name == "set_trace":
             printed.capturing = False  # the student needs to see the debugger's prompt
 
     profiler, thread_profiler = sys.getprofile(), threading.getprofile()

@@ -176,9 +176,9 @@ def judge(exercise: Exercise, cases: Trials, outcome: Outcome) -> CheckResult:
     verdicts = {name: all(each.case != name for each, _ in failures) for name in cases}
     if not failures:
         printed = next((result.printed for result in outcome if result.printed), "")
-        advice = form_advice(outcome[0].output, named[0][1].answer)
+        form = form_advice(outcome[0].output, named[0][1].answer)
         report = passing_report(
-            exercise.id, len(cases), printed, advice if exercise.needs_exact_form else None
+            exercise.id, len(cases), printed, form if exercise.needs_exact_form else None
         )
         return CheckResult(exercise.id, verdicts, report)
 

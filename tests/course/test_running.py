@@ -94,6 +94,7 @@ RIGHT_AND_UNREMARKABLE = {
         *HELPED,
     ],
     "a question for the user": [f"name = input()\n{TARGET}"],
+    "a GPU": [f"x = torch.zeros(1).to('cuda')\n{TARGET}"],
     "await": ["import asyncio\nZERO = await asyncio.sleep(0, 0.0)", *HELPED],
     "another name, by keyword": [
         STUB + CHECK,
@@ -101,7 +102,6 @@ RIGHT_AND_UNREMARKABLE = {
         'from rlbook_lib import check as c\nc("dqn.td_" + "target", function=other_target)',
     ],
     "an endless loop elsewhere": ["while True:\n    pass", TARGET + CHECK],
-    "an endless loop of checks": [TARGET, f"def again():\n    {CHECK}", "while True: again()"],
     "a long sleep": ["import time\ntime.sleep(1000)", TARGET],
     "a crash": [f"import os\nos.kill(os.getpid(), 9)\n{TARGET}{CHECK}", "os._exit(1)"],
     "too much memory": ["hoard = b'x' * 10**9", TARGET + CHECK],
@@ -176,13 +176,33 @@ WITH_A_NOTE = {
         0,
         "the last check was not made: `1 / 0` raised ZeroDivisionError",
     ),
+    "corrected below a line that fails": (
+        [WRONG + CHECK, f"print(demo)\n{TARGET}"],
+        0,
+        "a later definition of `my_td_target` was not run: `print(demo)` raised NameError",
+    ),
+    "checked in a helper that fails": (
+        [WRONG + CHECK, f"def test():\n    import absent\n    {CHECK}", "test()"],
+        0,
+        "the last check was not made: `test()` raised ModuleNotFoundError",
+    ),
+    "a file corrected after the check": (
+        [
+            f"%%writefile mine.py\n{WRONG}",
+            "import importlib, mine\n" + CHECK.replace(", ", ", mine."),
+            f"%%writefile mine.py\nimport torch\n{TARGET}",
+            "importlib.reload(mine)",
+        ],
+        0,
+        "`mine.my_td_target` was defined again after the last check",
+    ),
     "a syntax error": ([TARGET.replace("):", ")") + CHECK], 0, "has a syntax error"),
     "absent": (["x = 1"], 0, "there is no function named my_td_target"),
     "always raises": ([USES_HELPER], 0, "raised an error on every input (NameError"),
     "passed only in the student's own session": (
         [code(WRONG + CHECK) | {"outputs": [{"text": "✓ dqn.td_target: all 4 cases pass."}]}],
         0,
-        "the saved output shows a pass",
+        "a saved output shows a pass",
     ),
 }
 
@@ -198,6 +218,20 @@ def test_a_needed_statement_that_never_ends_is_named():
     mark = marked(["ZERO = 0.0", "while True:\n    ZERO *= 0.9", *HELPED], seconds=1)
     assert mark.score == 1
     assert "needs `ZERO`, but `while True:` ran for more than 1 seconds" in mark.notes[0]
+
+
+def test_an_endless_loop_of_checks_ends():
+    cells = [TARGET, f"def again():\n    {CHECK}", "while True: again()"]
+    assert marked(cells, seconds=1).score == 1
+
+
+def test_a_wrong_answer_does_not_buy_time_for_an_unrelated_loop(monkeypatch):
+    limits, run = [], Supervisor.run
+    monkeypatch.setattr(
+        Supervisor, "run", lambda *a: limits.append(a[1].statement_seconds) or run(*a)
+    )
+    assert marked(["while True: pass", WRONG + CHECK]).score == 0
+    assert limits == [0.5]
 
 
 def test_a_loop_that_swallows_the_interruption_costs_nothing(monkeypatch):
@@ -242,8 +276,11 @@ def test_cells_change_nothing_outside_their_folder(tmp_path):
         f"def f():\n\n{TARGET}",
         f"!pip install x\n1 / 0\n{TARGET}\nif __name__ == '__main__':\n    {CHECK}",
         f'# %%\nx = """\n# %%\n{TARGET}\n# %%\n"""Why."""',
+        f'"""Text\nthat goes on."""\n\n print(1)\n\nx = (\n'
+        f'\nprint "a"\n\n@torch.no_grad()\n{TARGET}',
+        f"x = 1\n\n{indented(TARGET)}",
     ],
-    ids=["brackets", "an empty body", "errors", "an unclosed string"],
+    ids=["brackets", "an empty body", "errors", "an unclosed string", "several", "indented"],
 )
 def test_a_fault_in_a_script_costs_only_its_own_statement(script):
     assert marked(script, "a.py").score == 1

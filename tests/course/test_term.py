@@ -167,13 +167,13 @@ def test_overrides_and_late_penalties_survive_a_regrade(tmp_path, capsys):
     rows = grade(folder, *CODE, "--late-penalty", 10)
     assert list(totals(rows).values()) == ["3.33", "4.5", "4.5", "4.5", "0"]
     typed = "student,item,value,reason\nal,dqn.3,4,The idea is right.\nal,penalty,0.25,\n"
-    typed += "cy,days late,0,An extension.\ndi,days late,30,\ned,total,2,\nnobody,total,1,\n"
+    typed += "cy,days late,0,An extension.\ndi,days late,30,\ned,total,2,\nnobody,penalty,1,\n"
     save(tmp_path, {"grades_files/adjustments.csv": typed})
     rows = grade(folder, *CODE, "--rerun", "--seed", 8)
     assert list(totals(rows).values()) == ["3.75", "4.5", "5", "0", "2"]
     assert [row["penalty"] for row in rows.values()] == ["0.25", "0.5", "0", "5", "0"]
     assert (tmp_path / "grades_files/adjustments.csv").read_text() == typed
-    assert "names no row of the grades: nobody" in capsys.readouterr().err
+    assert "only a total is applied: nobody" in capsys.readouterr().err
     assert "4 of 5\nThe instructor set this mark. The idea is right." in feedback(
         tmp_path, "al"
     )
@@ -269,13 +269,13 @@ def exam(tmp_path):
 def test_an_exam_is_marked_from_typed_answers(exam, tmp_path):
     first, second, _ = (list(exam.answers(student).values()) for student in exam.students)
     lines = [[ID_COLUMN, *exam.labels], ["s001", *first], ["s002", *first]]
-    lines.append(["s003", "see the back", *second[1:]])
+    lines.append(["s003", "45724", *second[1:]])
     save(tmp_path, {"typed.csv": "\n".join(map(",".join, lines))})
     options = ["--assignment", tmp_path / "quiz.exam.json", "--roster", tmp_path / "class.csv"]
     rows = grade(tmp_path / "typed.csv", *options)
     own, copied, unreadable = gradebook(tmp_path, "quiz")
     assert float(own) == exam.points > 2 * float(copied)
-    assert (unreadable, "see the back" in rows["Cy Do"]["notes"]) == ("", True)
+    assert (unreadable, "45724" in rows["Cy Do"]["notes"]) == ("", True)
 
 
 def test_an_exam_is_marked_from_sheets_and_another_students_sheet_is_refused(exam, tmp_path):
@@ -286,3 +286,86 @@ def test_an_exam_is_marked_from_sheets_and_another_students_sheet_is_refused(exa
     rows = grade(save(tmp_path / "in", files), "--assignment", tmp_path / "quiz.exam.json")
     assert float(rows["ngal"]["total"]) == exam.points
     assert "it is the sheet of s001, not s002" in rows["libo"]["notes"]
+
+
+def test_a_name_never_passes_to_another_students_folder(tmp_path):
+    folder = save(tmp_path / "in", {"al/hw.ipynb": RIGHT, "bo/mine.ipynb": RIGHT})
+    assert list(grade(folder, *CODE)) == ["hw", "mine"]
+    save(tmp_path, {"grades_files/adjustments.csv": "student,item,value\nhw,penalty,1"})
+    shutil.rmtree(folder / "al")
+    grade(folder, *CODE)
+    assert totals(grade(save(folder, {"cy/hw.ipynb": RIGHT}), *CODE)) == {
+        "cy/hw": "5",
+        "mine": "5",
+    }
+    late = save(tmp_path / "late", {"di/hw.ipynb": RIGHT, "al/hw.ipynb": RIGHT})
+    assert totals(regraded(tmp_path, late / "di", *CODE))["di/hw"] == "5"
+    assert totals(regraded(tmp_path, late / "al", *CODE))["hw"] == "4"
+
+
+@pytest.mark.parametrize("names", [["al.ipynb", "bo.ipynb"], ["al/hw.ipynb", "bo/hw.ipynb"]])
+def test_a_zip_of_the_folder_holds_the_same_students(names, tmp_path):
+    folder = save(tmp_path / "in", dict.fromkeys(names, with_answer("One.")))
+    students = list(grade(folder, "--chapter", "dqn.1"))
+    shutil.make_archive(folder, "zip", tmp_path, "in")
+    assert list(grade(tmp_path / "in.zip", "--chapter", "dqn.1")) == students
+
+
+def test_rows_that_were_marked_differently_are_reported_and_can_be_removed(tmp_path, capsys):
+    grade(save(tmp_path / "late", {"bo.ipynb": RIGHT}), *CODE)
+    grade(save(tmp_path / "in", {"al.ipynb": RIGHT}), *CODE)
+    assert "another seed" not in capsys.readouterr().err
+    grade(tmp_path / "in", *CODE, "--tolerance", "dqn.3=0.01")
+    assert f"set of packages: 1, from {tmp_path / 'late'}" in capsys.readouterr().err
+    assert list(rebuilt(tmp_path, *CODE, "--remove", "bo")) == ["al"]
+    assert [path.name for path in (tmp_path / "grades_files/feedback").iterdir()] == ["al.txt"]
+
+
+def test_a_replacement_keeps_its_lateness_and_may_lie_in_the_classs_folder(tmp_path):
+    folder = save(tmp_path / "in", {"al_1_901_hw.ipynb": PARTLY, "bo_2_902_hw.ipynb": PARTLY})
+    grade(folder, *CODE, "--late-penalty", 10)
+    save(tmp_path, {"in/emailed/fixed.ipynb": RIGHT, "bo_LATE_2_903_hw-1.ipynb": RIGHT})
+    regraded(tmp_path, folder / "emailed/fixed.ipynb", *CODE, "--student", "al")
+    regraded(tmp_path, tmp_path / "bo_LATE_2_903_hw-1.ipynb", *CODE, "--student", "bo")
+    assert totals(grade(folder, *CODE)) == {"al": "5", "bo": "4.5"}
+
+
+def test_a_mark_typed_into_the_grades_is_saved_and_reported(tmp_path, capsys):
+    folder = save(tmp_path / "in", {"al.ipynb": PARTLY})
+    grade(folder, *CODE)
+    grades = tmp_path / "grades.csv"
+    grades.write_text(grades.read_text().replace(",", ";").replace("3.33", "3,33"))
+    grade(folder, *CODE)
+    assert "had been edited" not in capsys.readouterr().err
+    grades.write_text(edited := grades.read_text().replace("3.33", "4"))
+    grade(folder, *CODE)
+    assert "had been edited" in capsys.readouterr().err
+    assert [path.read_text() for path in tmp_path.glob("grades_files/edited*")] == [edited]
+
+
+def test_a_moodle_team_with_a_members_own_penalty_and_a_second_export(tmp_path):
+    worksheet = "Identifier,Full name,Group,Grade,Maximum Grade,Feedback comments\n"
+    worksheet += "Participant 7,Al Ng,Red,,5.00,\nParticipant 8,Bo Li,Red,,5.00,Mine.\n"
+    roster = save(tmp_path, {"roster.csv": worksheet}) / "roster.csv"
+    folder = save(tmp_path / "in", {"Red_7_assignsubmission_file/hw.ipynb": RIGHT})
+    grade(folder, *CODE, "--roster", roster, "--groups", roster)
+    shutil.copy(tmp_path / "grades_files/gradebook.csv", roster)
+    typed = "student,item,value\nRed,penalty,2\nAl Ng,penalty,1\nCy Do,total,4"
+    save(tmp_path, {"grades_files/adjustments.csv": typed})
+    rows = rebuilt(tmp_path, *CODE, "--roster", roster)
+    assert totals(rows) == {"Al Ng": "2", "Bo Li": "3", "Cy Do": "4"}
+    ours, instructors = gradebook(tmp_path, "Feedback comments")
+    assert ("Total: 2 of 5" in ours, instructors) == (True, "Mine.")
+
+
+def test_an_assignment_that_shares_an_exercise_is_another_one(tmp_path, capsys):
+    grade(save(tmp_path / "first", {"al.ipynb": RIGHT}), *CODE)
+    assert list(grade(save(tmp_path / "second", {"bo.ipynb": RIGHT}), *CODE, "ppo.1")) == ["bo"]
+    assert "another assignment, dqn, were replaced" in capsys.readouterr().err
+
+
+def test_files_that_are_passed_over_are_reported(tmp_path, capsys):
+    files = dict.fromkeys(["al.ipynb", "late/bo.ipynb", "late/cy.py", "late/di.pdf"], RIGHT)
+    notes = grade(save(tmp_path / "in", files), "--chapter", "dqn.1")["bo"]["notes"]
+    assert "cy.py was submitted too" in notes and "di.pdf was submitted too" in notes
+    assert "only one was marked" in capsys.readouterr().err

@@ -239,3 +239,15 @@ def test_maths_is_read_before_markdown_as_in_jupyterlab(source, symbols, is_disp
 def test_dollar_signs_in_code_are_not_maths():
     page = BeautifulSoup(markdown("`$a$`\n\n```\n$b$\n```\n\n$5\n\nand $6"), "html.parser")
     assert (page.select("math"), page.text.split()) == ([], ["$a$", "$b$", "$5", "and", "$6"])
+
+
+def test_results_under_no_question_and_rich_outputs_reach_the_page(tmp_path):
+    table = {"text/plain": "<IPython.core.display.HTML object>", "text/html": "<b>42</b>"}
+    outputs = [{"data": table}, {"data": {"image/svg+xml": "<svg/>"}}]
+    book = notebook("dqn")
+    book["cells"] += [code("helper = 1"), code("experiment()") | {"outputs": outputs}]
+    grade(save(tmp_path / "in", {"a.ipynb": book}), *WRITTEN)
+    page = BeautifulSoup((tmp_path / "grades_files/written.html").read_bytes(), "html.parser")
+    elsewhere = page.select_one("#elsewhere-0").parent
+    assert [each.text for each in elsewhere.select("pre")] == ["experiment()", "<b>42</b>"]
+    assert "A figure that is not a PNG" in elsewhere.text

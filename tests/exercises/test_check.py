@@ -222,15 +222,21 @@ def test_one_number_in_an_array_is_a_scalar_but_a_column_is_not_a_vector():
     assert rl.check(MAXMIN, lambda q: q.amin(0).amax(1, keepdim=True)).score == 0
 
 
-def test_a_function_that_the_agent_would_refuse_does_not_pass():
+def test_a_tensor_that_the_agent_would_refuse_passes_with_advice():
     def as_tensor(*inputs):
         return torch.tensor(target(*inputs))
 
     result = rl.check(TARGET, as_tensor)
-    assert result.score == 0
-    assert "The numbers are right, but it must return a NumPy array" in result.report
+    assert result.score == 1
+    assert "Convert the result to a NumPy array" in result.report
     with pytest.raises(TypeError, match="must return an array"):
         rl.QLearning("FrozenLake-v1", equations={"q_learning_target": as_tensor}).learn(5)
+
+
+def test_an_exercise_on_tensors_that_trains_an_agent_needs_a_tensor():
+    result = rl.check("dqn.td_target", lambda r, v, d, g: (r + g * v * ~d).numpy())
+    assert result.score == 0
+    assert "The numbers are right, but it must return a torch.Tensor" in result.report
 
 
 class Maxmin(torch.nn.Module):

@@ -28,6 +28,7 @@ LANDMARK = re.compile(
 # These stand in for an answer that a person must look for in the notebook.
 NO_LABEL = "[the label of this answer was deleted]"
 ELSEWHERE = "[nothing follows the label, but numbers were typed elsewhere in the question]"
+EXCEL_DATE = re.compile(r"[45]\d{4}")  # what remains of a fraction that Excel read as a date
 LONGEST_QUOTE = 100  # characters
 
 
@@ -130,7 +131,7 @@ def _mark_part(part: Part, name: str, typed: str) -> _PartResult:
     if not typed:
         return _PartResult(f"{name} Not answered. {key}")
     given = read_number(typed, part.is_probability)
-    if given is None:
+    if given is None or EXCEL_DATE.fullmatch(typed):
         quote = one_line(typed)
         quote = quote if len(quote) <= LONGEST_QUOTE else f"{quote[:LONGEST_QUOTE]}..."
         quote = quote if typed in (NO_LABEL, ELSEWHERE) else f'"{quote}"'

@@ -14,6 +14,9 @@ from rlbook_lib.course.gradebooks.people import ClassList
 from rlbook_lib.course.gradebooks.person import Person
 from rlbook_lib.course.gradebooks.tables import number, parse_number
 
+# What an earlier run put in Moodle's feedback column, as opposed to an instructor's own words.
+OUR_FEEDBACK = re.compile(r"(<p>)?[\w .-]+: feedback for .*?Total: [\d.]+ of ", re.S)
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -112,7 +115,7 @@ class Roster:
             if not NO_MARK.fullmatch(old):
                 warnings.append(f"Replaced: {name} had {old}, and now has {new}.")
         place = self._worksheet.feedback if self._worksheet else None
-        if place is not None and entries[0].feedback.strip() and not row[place].strip():
+        if place is not None and entries[0].feedback.strip() and _may_replace(row[place]):
             row[place] = _as_html(entries[0].feedback)
         return warnings
 
@@ -131,6 +134,10 @@ class Roster:
             if marks:
                 return max(".,", key=marks.count)
         return "," if self._table.delimiter == ";" else "."
+
+
+def _may_replace(feedback: str) -> bool:
+    return not feedback.strip() or bool(OUR_FEEDBACK.match(feedback))
 
 
 def _as_html(text: str) -> str:

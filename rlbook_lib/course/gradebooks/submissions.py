@@ -199,11 +199,19 @@ def _is_printout(upload: Upload, main: Upload) -> bool:
     return upload.identity.student == main.identity.student and not upload.file.may_hold_work
 
 
+def _is_another_document(upload: Upload, main: Upload) -> bool:
+    """It may hold written answers, or be another student's, unless it is the work printed."""
+    is_document = upload.file.path.suffix.lower() in (".pdf", ".doc", ".docx")
+    return (
+        is_document and PurePosixPath(upload.original).stem != PurePosixPath(main.original).stem
+    )
+
+
 def _submission(main: Upload, others: list[Upload], notes: Sequence[str] = ()) -> Submission:
     passed_over = [
         f"{each.original} was submitted too, and was not marked"
         for each in [*others, *_others_in_zip(main.file)]
-        if each.file.may_hold_work
+        if each.file.may_hold_work or _is_another_document(each, main)
     ]
     return Submission(main.identity, main.file, tuple(others), (*notes, *passed_over))
 

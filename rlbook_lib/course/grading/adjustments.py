@@ -43,10 +43,16 @@ class Adjustments:
     def __bool__(self) -> bool:
         return bool(self._by_student)
 
-    def of(self, *names: str) -> dict[str, Adjustment]:
-        """By item. A later name takes precedence, as a member does over their group."""
-        tables = (self._by_student.get(student_key(name), {}) for name in names)
-        return {item: adjustment for table in tables for item, adjustment in table.items()}
+    def of(self, student: str, group: str = "") -> dict[str, Adjustment]:
+        """By item. A member's value replaces their group's, but penalties add up."""
+        own = self._by_student.get(student_key(student), {})
+        shared = self._by_student.get(student_key(group), {}) if group else {}
+        merged = shared | own
+        if PENALTY in own and PENALTY in shared:
+            first, second = shared[PENALTY], own[PENALTY]
+            reason = f"{first.reason} {second.reason}".strip()
+            merged[PENALTY] = Adjustment(first.value + second.value, reason)
+        return merged
 
     def mentions(self, item: str) -> bool:
         return any(item in theirs for theirs in self._by_student.values())

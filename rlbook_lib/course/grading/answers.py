@@ -47,6 +47,8 @@ class AnswerFinder:
         given = ["".join(cell["source"]) for cell in build_notebook(assignment)["cells"]]
         for chapter in {problem.chapter for problem in assignment.problems} - {OWN}:
             given += read_chapter(chapter).prose  # a student may submit a copy of the chapter
+            given += read_chapter(chapter).code
+        self._given_code = {text.strip() for text in given}
         self._given = {paragraph_key(each) for text in given for each in paragraphs(text)}
         self._given |= every_released_key()
 
@@ -66,7 +68,10 @@ class AnswerFinder:
                 continue
             text = PLACEHOLDERS.sub("", text).strip("\n")
             if piece.is_code:
-                is_ours = not key or (not in_answer and BELONGS_TO_A_CHECK.search(text))
+                is_ours = not (in_answer and key) and bool(BELONGS_TO_A_CHECK.search(text))
+                if not key:  # a helper is part of no written answer, but a result may be
+                    has_output = piece.printed or piece.images
+                    is_ours |= not has_output or text.strip() in self._given_code
             else:  # in an answer, a paragraph of ours may be the student's result or quotation
                 is_ours = self._was_given(text) and (in_given_cell or not (in_answer and key))
             if piece.images and not piece.is_code:

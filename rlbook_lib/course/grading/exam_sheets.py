@@ -16,10 +16,18 @@ from rlbook_lib.course.grading.selection import Selection
 from rlbook_lib.course.grading.store import Graded, Result, Store
 
 
-def examine_table(exam: Exam, path: Path, store: Store) -> list[Graded]:
+def examine_table(
+    exam: Exam, path: Path, store: Store, students: Sequence[str]
+) -> list[Graded]:
+    """`students` are names or ids. If there are none, every row with an answer is marked."""
     if not (sheets := read_answers(exam, path)):
         raise ValueError(f"{path} holds no answers yet. Type them in, and save it as CSV.")
     identities = {student.id: student.identity for student in exam.students}
+    names = {s.student_id: {s.student_id, identities[s.student_id].student} for s in sheets}
+    for student in students:
+        if not any(student in each for each in names.values()):
+            raise ValueError(f"{path} has no answers by {student!r}. Give a name or an id.")
+    sheets = [s for s in sheets if not students or names[s.student_id] & set(students)]
     source = str(path.resolve())
     return [
         _stored(store, identities[sheet.student_id], source, Result(_marks(exam, sheet)))

@@ -15,7 +15,7 @@ from rlbook_lib.course.assigning.assignment import Assignment
 from rlbook_lib.course.assigning.pinning import this_library
 from rlbook_lib.course.cells import Cell, Document, Unreadable
 from rlbook_lib.course.gradebooks.submissions import Submission
-from rlbook_lib.course.grading.answers import AnswerFinder
+from rlbook_lib.course.grading.answers import ELSEWHERE, AnswerFinder
 from rlbook_lib.course.grading.marking import Limits, Marker
 from rlbook_lib.course.grading.store import Graded, Result, Store
 from rlbook_lib.course.grading.written_page import WrittenPage
@@ -57,6 +57,10 @@ class Examiner:
             self._supervisor.cancelled.set()  # so that Ctrl-C does not wait for the workers
             pool.shutdown(cancel_futures=True)
 
+    def is_stale(self, graded: Graded) -> bool:
+        """Whether an earlier run marked it with another seed, check, limit or package."""
+        return graded.key not in (graded.content, digest(graded.content, self._conditions))
+
     def _examine(self, submission: Submission, source: str, rerun: bool) -> Graded:
         try:
             document, files = submission.read(), submission.helper_files()
@@ -80,7 +84,10 @@ class Examiner:
             return Result(
                 marks,
                 {key: self._page.render(cells) for key, cells in answers.items() if cells},
-                {key: _answer_digest(cells) for key, cells in answers.items()},
+                {
+                    key: _answer_digest(cells or answers[ELSEWHERE])
+                    for key, cells in answers.items()
+                },
                 commit="".join(PINNED.findall("\n".join(document.code))[:1]),
             )
         except OSError:

@@ -1,6 +1,5 @@
 """Computing the marks for one submission's coding exercises."""
 
-import re
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -113,9 +112,8 @@ class Marker:
             if differs or other.was_edited:
                 effect = f"{score:.0%} of the points" if differs else "the same mark"
                 remarks.append(f"{other.description}, and that version would earn {effect}")
-        saved_verdicts = re.findall(rf"^([✓✗○]) {re.escape(key)}:", printed, re.M)
-        if not result.passed and saved_verdicts[-1:] == ["✓"]:
-            remarks.append("the saved output shows a pass, which a run from the top does not")
+        if not result.passed and f"✓ {key}:" in printed:
+            remarks.append("a saved output shows a pass, but the last check from the top fails")
         notes = [f"{key}: {each}" for each in [*_why_nothing(answer.outcome, result), *remarks]]
         return Mark(
             key,

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from rlbook_lib.course.grading.marks_file import student_key
 from rlbook_lib.course.grading.store import Graded
@@ -17,13 +16,6 @@ def merge(
     `is_whole` says that all of `source` was read, so that a file which is no longer there
     loses its row.
     """
-    new = [
-        replace(
-            each,
-            identity=replace(each.identity, student=_lasting_name(each, earlier, is_whole)),
-        )
-        for each in new
-    ]
     rows, warnings = [], []
     for student in dict.fromkeys(student_key(g.identity.student) for g in [*earlier, *new]):
         before, now = (
@@ -41,13 +33,15 @@ def merge(
             ]
         elif not now:
             rows += before
-        elif is_whole and {each.content for each in now} <= replaced:
+        elif is_whole and now[0].identity.path and {each.content for each in now} <= replaced:
             rows += elsewhere  # the class's folder still holds the version that was replaced
             warnings.append(
                 f"{before[0].identity.student} keeps the marks of {elsewhere[0].source}, which "
                 f"replaced {now[0].identity.path}. To go back to that file, give --student."
             )
         else:
+            if earlier and not (before or is_whole):
+                warnings.append(f"{now[0].identity.student} had no row, so one was added.")
             rows += [_following(each, before) for each in now]
             warnings += [
                 f"The row of {each.identity.student} came from {each.source}, and now comes "
@@ -58,29 +52,6 @@ def merge(
     return sorted(
         rows, key=lambda g: (g.identity.student.casefold(), g.identity.path)
     ), warnings
-
-
-def _lasting_name(graded: Graded, earlier: Sequence[Graded], is_whole: bool) -> str:
-    """Marks are filed by name, so a name must not move when a namesake comes or goes."""
-    identity, path = graded.identity, PurePosixPath(graded.identity.path)
-    others = [each for each in earlier if each.identity.site == identity.site]
-    for other in others:
-        is_same_file = (other.source, other.identity.path) == (graded.source, identity.path)
-        is_same_id = other.identity.site_id == identity.site_id
-        if identity.path and is_same_id and (identity.site_id or is_same_file):
-            return other.identity.student
-    if identity.site_id and identity.path:
-        is_taken = any(each.identity.student == identity.student for each in others)
-        return f"{identity.student} ({identity.site_id})" if is_taken else identity.student
-    # In a later batch, cy/hw.ipynb may be the only hw.ipynb, but it is not al/hw.ipynb.
-    staying = [each.identity for each in others if not is_whole or each.source != graded.source]
-    namesakes = [each for each in staying if PurePosixPath(each.path).name == path.name]
-    for namesake in namesakes:
-        if path.parent.name and PurePosixPath(namesake.path).parent.name == path.parent.name:
-            return namesake.student
-    if namesakes and path.parent.name and "/" not in identity.student:
-        return str(path.parent / identity.student)
-    return identity.student
 
 
 def _following(graded: Graded, before: Sequence[Graded]) -> Graded:

@@ -7,18 +7,19 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from rlbook_lib.course.gradebooks.groups import Groups
+from rlbook_lib.course.gradebooks.identity import Identity
 from rlbook_lib.course.gradebooks.roster import Entry, Roster
 from rlbook_lib.course.gradebooks.tables import write_table
 from rlbook_lib.course.gradebooks.uploads import write_uploads
 from rlbook_lib.course.grading import written_page
-from rlbook_lib.course.grading.adjustments import Adjustments
+from rlbook_lib.course.grading.adjustments import DAYS_LATE, TOTAL, Adjustments
 from rlbook_lib.course.grading.class_statistics import statistics_table
 from rlbook_lib.course.grading.marks_file import MarksFile, student_key
 from rlbook_lib.course.grading.paths import Paths
 from rlbook_lib.course.grading.reports import feedback, grades_table, write_feedback
 from rlbook_lib.course.grading.rows import Row, RowMaker
 from rlbook_lib.course.grading.scheme import Scheme, total_points
-from rlbook_lib.course.grading.store import Graded, Store
+from rlbook_lib.course.grading.store import Graded, Result, Store
 
 NAMES_SHOWN = 10  # in one warning
 
@@ -62,6 +63,8 @@ class Publisher:
         self._rows = [row for outcome in self._outcomes for row in outcome.rows]
         self._note_duplicates()
         self.warnings: list[str] = []
+        self._without_work = self._rows_from_overrides()
+        self._rows += self._without_work
 
     @property
     def summary(self) -> str:
@@ -76,6 +79,7 @@ class Publisher:
         paths = self._paths
         files = {"Grades": paths.csv, "Feedback": paths.folder / "feedback"}
         texts = [self._feedback(row, each) for each in self._outcomes for row in each.rows]
+        texts += [feedback(self._scheme, row, self._counted, "") for row in self._without_work]
         write_feedback(files["Feedback"], self._rows, texts)
         if page and self._scheme.written:
             page.write(self._page_entries(), paths.marks)
@@ -109,11 +113,28 @@ class Publisher:
             row.notes += ["in no group"] * bool(self._groups)
             return Outcome(graded, row, [row], not result.unreadable)
         name, members = group
-        rows = [make(member, self._adjustments.of(name, member.student)) for member in members]
+        rows = [make(member, self._adjustments.of(member.student, name)) for member in members]
         for row in rows:
             row.notes.append(f"group {name}, submitted as {identity.student}")
         row = make(replace(identity, student=name), self._adjustments.of(name))
+        if any(each.total != row.total for each in rows):
+            row.remarks.append("This is the group's total. Some members' own totals differ.")
         return Outcome(graded, row, rows, not result.unreadable)
+
+    def _rows_from_overrides(self) -> list[Row]:
+        """A total may be set for a student who submitted nothing."""
+        names = [row.identity.student for o in self._outcomes for row in [o.row, *o.rows]]
+        rows, unknown = [], self._adjustments.unknown_students(names)
+        for name in unknown:
+            if TOTAL in (adjustments := self._adjustments.of(name)):
+                graded = Graded(Identity(name), "", "", "", ["no submission"])
+                rows.append(self._maker.row(graded, Result(), graded.identity, adjustments, []))
+        self._warn(
+            f"{self._paths.adjustments} names students who have no submission. Of their rows, "
+            "only a total is applied",
+            unknown,
+        )
+        return rows
 
     def _note_duplicates(self) -> None:
         counts = Counter(row.identity.student for row in self._rows)
@@ -186,11 +207,17 @@ class Publisher:
         submitters = [each.graded.identity.student for each in outcomes]
         for name in self._by_hand.without_a_submission(submitters):
             self.warnings.append(f"{name} has marks, but no submission under that name.")
-        names = [row.identity.student for row in [*rows, *(each.row for each in outcomes)]]
         self._warn(
-            f"{self._paths.adjustments} was not applied where it names no row of the grades",
-            self._adjustments.unknown_students(names),
+            "Several files were submitted as one student's, and only one was marked. The notes "
+            "name the others for",
+            (
+                o.graded.identity.student
+                for o in outcomes
+                if "not marked" in str(o.graded.notes)
+            ),
         )
+        if self._adjustments.mentions(DAYS_LATE) and not self._store.late_penalty:
+            self.warnings.append("Days late cost nothing until you give --late-penalty.")
         if self._store.late_penalty:
             self._warn(
                 "The site does not say how late these were, so each counts as one day. Enter "

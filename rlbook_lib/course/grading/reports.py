@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -55,6 +56,10 @@ def write_feedback(folder: Path, rows: Sequence[Row], texts: Sequence[str]) -> N
         while name.casefold() in taken:
             copies += 1
             name = f"{stem} [{copies}]"
-        taken.add(name.casefold())
+        taken.add(unicodedata.normalize("NFC", name).casefold())
         with write_atomically(folder / f"{name}.txt") as file:
             file.write(text.replace("\n", os.linesep).encode(errors="replace"))
+    for path in folder.glob("*.txt"):  # of students who no longer have a row
+        is_ours = b": feedback for " in path.read_bytes().partition(b"\n")[0]
+        if is_ours and unicodedata.normalize("NFC", path.stem).casefold() not in taken:
+            path.unlink()

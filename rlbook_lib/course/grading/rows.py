@@ -66,7 +66,8 @@ class RowMaker:
             if override := adjustments.get(item.id):
                 row.points[item.id] = override.value
                 row.notes.append(f"{item.id}: overridden")
-                row.comments[item.id] = _explained("The instructor set this mark", override)
+                said = _explained("The instructor set this mark", override)
+                row.comments[item.id] = f"{row.comments.get(item.id, '')}\n{said}".strip()
         self._say_what_is_unfinished(row, result, adjustments, changed)
         self._add_penalties(row, graded, adjustments)
         if override := adjustments.get(TOTAL):
@@ -115,6 +116,8 @@ class RowMaker:
             lateness = f"{days:g} day{'s' * (days != 1)} late at {self.late_penalty:g}% a day"
             row.notes.insert(1, lateness)
             row.remarks.append(f"Late penalty: {number(row.penalty)} points, for {lateness}.")
+        if given and given.reason:
+            row.remarks.append(_explained(f"Days late: {days:g}", given))
         if other := adjustments.get(PENALTY):
             row.penalty += other.value
             row.remarks.append(_explained(f"Penalty: {number(other.value)} points", other))

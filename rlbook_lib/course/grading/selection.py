@@ -15,11 +15,15 @@ from rlbook_lib.course.grading.store import Graded
 
 @dataclass(frozen=True)
 class Selection:
-    """`is_whole` says whether these are all of the submissions in a folder or a zip."""
+    """`is_whole` says whether these are all of the submissions in a folder or a zip.
+
+    `is_named` says that the instructor has said whose the submission is.
+    """
 
     submissions: Sequence[Submission]
     source: str
     is_whole: bool
+    is_named: bool = False
 
 
 @contextmanager
@@ -31,28 +35,36 @@ def select(
     place = source.resolve()
     known = {Path(each.source) for each in earlier}
     around = [folder for folder in place.parents if folder in known and place.exists()]
-    with find_submissions(
-        around[0] if around else source, paths.not_submissions, name
-    ) as found:
+    is_one_file = is_one_submission(source)
+    if students and is_one_file and not any(_file(each) == place for each in earlier):
+        around = []
+    replacements = [Path(g.source) for g in earlier if g.replaces and Path(g.source) != place]
+    skip = [*paths.not_submissions, *filter(Path.is_file, replacements)]
+    with find_submissions(around[0] if around else source, skip, name) as found:
         if around:
             inside = PurePosixPath(place.relative_to(around[0]).as_posix())
             found = [s for s in found if PurePosixPath(s.identity.path).is_relative_to(inside)]
         if not found:
             raise ValueError(
-                f"{source} is not the file that is marked for its student. To mark it, copy it "
-                "out of the class's folder, and give it with --student."
+                f"{source} is not the file that is marked for its student. To mark it instead, "
+                "give --student and their name."
             )
-        is_one_file = is_one_submission(source)
         if students and is_one_file:
             found = [_as_the_work_of(found[0], students, earlier)]
         elif students:
             found = _of_students(found, students, earlier)
         is_whole = not (around or students or is_one_file)
-        yield Selection(found, str(around[0] if around else place), is_whole)
+        yield Selection(
+            found, str(around[0] if around else place), is_whole, bool(students and is_one_file)
+        )
 
 
 def is_one_submission(source: Path) -> bool:
     return source.is_file() and source.suffix.lower() not in (".zip", ".csv")
+
+
+def _file(graded: Graded) -> Path:
+    return Path(graded.source, graded.identity.path)
 
 
 def _of_students(
@@ -87,5 +99,9 @@ def _as_the_work_of(
     if not rows:
         identity = Identity(students[0], submission.identity.path)
         return replace(submission, identity=identity)
+    if submission.identity.site:  # its name says when it was submitted
+        return replace(
+            submission, identity=replace(submission.identity, student=rows[0].student)
+        )
     note = f"marked from {PurePosixPath(submission.identity.path).name}"
     return replace(submission, identity=rows[0], notes=(*submission.notes, note))

@@ -62,7 +62,10 @@ class Store:
     """Changes to the attributes reach the disk together, in `save`.
 
     Attributes:
-        exercises: The ids of the assignment that was graded.
+        name: That of the assignment that was graded.
+        exercises: Its ids.
+        owners: The row's name for each site id, and for each file in a student's own folder.
+        table: A digest of the table of grades, as it was last written.
         late_penalty: The percentage of the maximum that each day of lateness costs.
         due: The deadline in ISO form, or "".
         marked: For each student and written exercise, what was typed in the marks file, and
@@ -71,12 +74,18 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self.name, self.table = "", ""
+        self.owners: dict[str, str] = {}
         self.exercises: list[str] = []
         self.graded: list[Graded] = []
         self.late_penalty, self.due = 0.0, ""
         self.marked: dict[str, dict[str, list[str]]] = {}
         if (index := folder / "index.json").exists():
             self._load(index)
+
+    def clear(self) -> None:
+        """Forget the class, so that another assignment can be graded here."""
+        self.graded, self.owners, self.marked, self.late_penalty, self.due = [], {}, {}, 0, ""
 
     def has_result(self, key: str) -> bool:
         return (self._folder / f"{key}.json").exists()
@@ -97,7 +106,8 @@ class Store:
 
     def save(self) -> None:
         rows = [vars(each) | {"identity": each.identity.to_json()} for each in self.graded]
-        index = {"format": FORMAT, "exercises": self.exercises, "graded": rows}
+        index = {"format": FORMAT, "name": self.name, "exercises": self.exercises}
+        index |= {"graded": rows, "owners": self.owners, "table": self.table}
         index |= {"late_penalty": self.late_penalty, "due": self.due, "marked": self.marked}
         self._write("index.json", index)
         in_use = {each.key for each in self.graded}
@@ -118,6 +128,7 @@ class Store:
                     f"{FORMAT}. Install the library that wrote it, or a later one."
                 )
             self.exercises, self.marked = index["exercises"], index["marked"]
+            self.name, self.owners, self.table = index["name"], index["owners"], index["table"]
             self.late_penalty, self.due = index["late_penalty"], index["due"]
             self.graded = [
                 Graded(**row | {"identity": Identity.from_json(row["identity"])})

@@ -82,7 +82,7 @@ class WrittenPage:
 
     def _figure(self, encoded: str) -> str:
         if not (image := decode_image(encoded)):
-            return "<p><em>A figure that is not a PNG or a JPEG.</em></p>"
+            return "<p><em>A figure that is not a PNG or a JPEG. Open the submission.</em></p>"
         name = f"figures/{hashlib.sha256(image[0]).hexdigest()[:16]}.{image[1]}"
         (self.path.parent / "figures").mkdir(parents=True, exist_ok=True)
         (self.path.parent / name).write_bytes(image[0])

@@ -45,6 +45,12 @@ class Observation:
         return not isinstance(self.outcome, str) and all(each.blank for each in self.outcome)
 
     @property
+    def is_self_contained(self) -> bool:
+        """Whether it ran without error on its inputs alone, reading no data from elsewhere."""
+        has_errors = isinstance(self.outcome, str) or any(each.error for each in self.outcome)
+        return not has_errors and all(map(_is_code, self.used.values()))
+
+    @property
     def always_raised(self) -> bool:
         return not isinstance(self.outcome, str) and all(each.error for each in self.outcome)
 
@@ -58,6 +64,7 @@ class Progress:
         checked: What the last check saw, unless that was an unfilled stub.
         blank: What the last check of an unfilled stub saw.
         missed: Why a later check was not reached.
+        unrun: A later definition of the answer or a helper that was not reached, and why.
     """
 
     task: Task
@@ -66,6 +73,7 @@ class Progress:
     checked: Observation | None = None
     blank: Observation | None = None
     missed: Incident | None = None
+    unrun: tuple[str, Incident] | None = None
 
 
 class Answering:
@@ -92,7 +100,7 @@ class Answering:
         is_first = exercise_id not in self._run.turn.checked
         self._run.turn.checked.append(exercise_id)
         seen = self._observe(progress, function, "check", pause=is_first)
-        progress.missed = None
+        progress.missed = progress.unrun = None
         if seen.is_blank:
             progress.blank = seen
         else:
@@ -134,10 +142,16 @@ class Answering:
         if turn.incident:
             source = turn.statement.source
             mentions = source.count(f"'{key}'") + source.count(f'"{key}"')
+            mentions += key in turn.usage.strings  # a helper makes the check
             is_loop = isinstance(turn.statement.node, ast.For | ast.While)
             is_incomplete = mentions > turn.checked.count(key) or (is_loop and mentions)
             if is_incomplete and "preview(" not in source and "add_check(" not in source:
                 progress.missed = turn.incident
+            used = progress.checked.used if progress.checked else {}
+            helpers = {name for name, value in used.items() if callable(value)}
+            names = turn.statement.binds & {progress.task.function, *helpers}
+            if names and key not in turn.checked:
+                progress.unrun = min(names), turn.incident
 
     def _answer(self, progress: Progress) -> dict[str, Any]:
         name = progress.task.function
@@ -153,9 +167,16 @@ class Answering:
         remarks += [f"the answer needs `{v}`, but {i.description}" for i, v in causes.items()]
         if progress.missed and progress.missed not in causes:
             remarks.append(f"the last check was not made: {progress.missed.description}")
+        elif progress.checked and progress.unrun:
+            variable, incident = progress.unrun
+            remarks.append(
+                f"a later definition of `{variable}` was not run: {incident.description}"
+            )
         if seen and seen.always_raised and (command := self._run.last_command):
             remarks.append(f"the grader skips shell commands, such as {command}")
-        interrupted = seen.after_an_interruption if seen else self._run.has_interrupted
+        interrupted = self._run.has_interrupted
+        if seen:
+            interrupted = seen.after_an_interruption and not seen.is_self_contained
         return {
             "outcome": encode_outcome(
                 seen.outcome if seen else f"there is no function named {name}."
@@ -171,12 +192,15 @@ class Answering:
         self, progress: Progress, seen: Observation, remarks: list[str]
     ) -> Unmarked | None:
         """The answer as it stands at the end of the notebook, if that may be different."""
-        for name in dict.fromkeys([progress.task.function, *seen.names]):
-            function = self._namespace.get(name)
+        latest = {
+            name: self._namespace.get(name) for name in [progress.task.function, *seen.names]
+        }
+        for name, function in (latest | _reloaded(seen.function)).items():
             if not callable(function) or _same(function, seen.function):
                 continue
             if not (later := self._observe(progress, function, f"later-{name}")).is_blank:
-                change = "was defined again after" if name in seen.names else "was not given to"
+                is_other = name == progress.task.function and name not in seen.names
+                change = "was not given to" if is_other else "was defined again after"
                 return Unmarked(f"`{name}` {change} the last check", later.outcome, True)
             if name in seen.names:
                 remarks.append(f"an unfilled stub of `{name}` lower down was ignored")
@@ -222,6 +246,14 @@ def _exercise(task: Task) -> Exercise:
     return Exercise(
         task.id, checking.withheld, [example], {}, (), gradients=tuple(task.gradients)
     )
+
+
+def _reloaded(function: Function) -> dict[str, Any]:
+    """What now has the function's name in its module, if it came from the student's file."""
+    if not isinstance(function, FunctionType) or function.__module__ == "__main__":
+        return {}
+    name = function.__qualname__
+    return {f"{function.__module__}.{name}": function.__globals__.get(name)}
 
 
 def _same(first: Any, second: Any) -> bool:

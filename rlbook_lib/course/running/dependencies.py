@@ -33,6 +33,7 @@ class Usage:
 
     reads: set[str] = field(default_factory=set)
     assigns: set[str] = field(default_factory=set)
+    strings: set[str] = field(default_factory=set)  # the constants in those helpers
     has_own_function: bool = False
 
 
@@ -54,6 +55,7 @@ class Dependencies:
                 waiting.extendleft(map(self._namespace.get, reads - usage.reads))
                 usage.reads |= reads
                 usage.assigns |= assigns
+                usage.strings |= {c for c in value.__code__.co_consts if isinstance(c, str)}
                 usage.has_own_function = True
             waiting.extend(_parts(value))
         return usage

@@ -1,6 +1,7 @@
 """Running a notebook's cells from the top, going on after errors."""
 
 import ast
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -20,6 +21,7 @@ from rlbook_lib.course.running.statements import Statement, split_cell, split_sc
 
 # A missing package, file or keyboard. On the student's computer the cell may have gone on.
 ERRORS_OF_THIS_COMPUTER = (ImportError, OSError, EOFError)
+MISSING_GPU = re.compile(r"\b(CUDA|NVIDIA|MPS)\b", re.I)
 
 
 @dataclass
@@ -61,6 +63,7 @@ class Execution:
             failure = None  # as in Jupyter, an error of the student's own ends the cell
             for place, statement in enumerate(self._split(cell, f"cell-{number}")):
                 self.turn = turn = Turn(statement, f"statement-{number}-{place}")
+                turn.usage = self.dependencies.usage(statement.reads)
                 if failure:
                     turn.incident = failure
                     self.dependencies.affect(statement, failure, arguments_too=False)
@@ -103,7 +106,6 @@ class Execution:
     def _take(self, turn: Turn) -> bool:
         """Run one statement. Return False if it failed by a fault of the student's own."""
         statement = turn.statement
-        turn.usage = self.dependencies.usage(statement.reads)
         turn.inherited = next(
             iter(self.dependencies.incidents(turn.usage.reads).values()), None
         )
@@ -138,6 +140,7 @@ class Execution:
                 return True
             cause = f"{quotation} raised {type(error).__name__}: {_message(error)}"
             is_ours = isinstance(error, ERRORS_OF_THIS_COMPUTER) or turn.statement.is_magic
+            is_ours |= bool(MISSING_GPU.search(_message(error)))
             if is_ours and self.last_command:
                 cause += f", after the grader had skipped {self.last_command}"
             turn.incident = Incident(cause)

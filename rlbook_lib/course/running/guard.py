@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import torch
@@ -40,7 +41,13 @@ class Guard:
     def __init__(self, working_folder: Path, on_skip: Callable[[str], None]) -> None:
         self._working_folder, self._on_skip = working_folder, on_skip
         self._is_active = True
-        sys.addaudithook(self._audit)
+        watched = {*REFUSED, *PATHS_CHANGED}
+
+        def hook(event: str, arguments: tuple[Any, ...]) -> None:
+            if event in watched and self._is_active:  # most events are of no interest
+                self._audit(event, arguments, sys._getframe().f_back)
+
+        sys.addaudithook(hook)
         save = torch.save
 
         @wraps(save)
@@ -59,14 +66,12 @@ class Guard:
         finally:
             self._is_active = was_active
 
-    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if not self._is_active or (event not in REFUSED and event not in PATHS_CHANGED):
-            return
+    def _audit(self, event: str, arguments: tuple[Any, ...], caller: FrameType | None) -> None:
         if event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR):
             return
         if event == "os.mkdir" and os.path.isdir(arguments[0]):
             return
-        if not student_is_running(sys._getframe(1), self._working_folder):
+        if not student_is_running(caller, self._working_folder):
             return
         if event in REFUSED:
             self._refuse(REFUSED[event])

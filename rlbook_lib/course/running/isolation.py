@@ -54,7 +54,8 @@ class Answer:
 
     Attributes:
         needs_time: The answer depends on a statement that was interrupted.
-        after_an_interruption: Some statement was interrupted before the answer was taken.
+        after_an_interruption: An interrupted statement may have affected the answer in a way
+            that cannot be traced, such as through a file.
         is_missing: The notebook has no such function, not even a stub.
     """
 

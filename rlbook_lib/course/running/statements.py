@@ -9,6 +9,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice, pairwise
 
 from rlbook_lib.course.syntax import describe
 
@@ -17,6 +18,9 @@ COMMENTED_CELL = re.compile(r"^# %%(?:time|capture)\b.*\n((?:#.*\n)+)", re.M)
 STARTS_A_STATEMENT = re.compile(r"(?!else\b|elif\b|except\b|finally\b)[^\s#)\]}]")
 DEFINED_NAME = re.compile(r"^(?:def +|class +|(?=\w+ *=))(\w+)", re.M)
 SHELL_ESCAPE = re.compile(r"get_ipython\(\)\.(?:system|getoutput)\(['\"](.*)['\"]\)")
+UNFINISHED = re.compile("unterminated triple-quoted|was never closed|unexpected EOF")
+PARSING_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
+MOST_PIECES = 300  # of a script, that are tried as one statement
 LONGEST_QUOTATION = 60  # characters
 
 Transform = Callable[[str], str]  # from IPython's syntax to Python's
@@ -48,37 +52,56 @@ def split_cell(cell: str, transform: Transform) -> list[Statement]:
     try:
         tree = ast.parse(transform(cell))
         return [each for node in tree.body for each in _statements(node, transform)]
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+    except PARSING_ERRORS as error:
         return [_broken(cell, error)]
 
 
 def split_script(script: str, transform: Transform) -> list[Statement]:
     """An export may not mark its cells, so a syntax error costs only its own statement."""
     script = COMMENTED_CELL.sub(lambda cell: re.sub(r"(?m)^# ?", "", cell[1]), script + "\n")
-    found: list[Statement] = []
-    lines = textwrap.dedent(script).split("\n")
-    while True:
-        try:
-            ast.parse(transform("\n".join(["pass", *lines])))  # `pass` keeps the line numbers
-        except SyntaxError as error:
-            start, end = _statement_around(error, lines)
-            before, broken, lines = lines[:start], lines[start:end], lines[end:]
-            found += split_cell("\n".join(before), transform)
-            found.append(_broken("\n".join(broken), error))
-        except (ValueError, RecursionError, MemoryError) as error:
-            return [*found, _broken("\n".join(lines), error)]
-        else:
-            return found + split_cell("\n".join(lines), transform)
+    script = textwrap.dedent(script)
+    if not _syntax_error(script, transform):
+        return split_cell(script, transform)
+    lines, found = script.split("\n"), []
+    starts = [n for n, line in enumerate(lines) if n == 0 or STARTS_A_STATEMENT.match(line)]
+    pieces = ["\n".join(lines[start:end]) for start, end in pairwise([*starts, len(lines)])]
+    while pieces:
+        count = _pieces_in_a_statement(pieces, transform)
+        source, pieces = "\n".join(pieces[:count]), pieces[count:]
+        found += [
+            each
+            for cell in _as_cells(source, transform)
+            for each in split_cell(cell, transform)
+        ]
+    return found
 
 
-def _statement_around(error: SyntaxError, lines: list[str]) -> tuple[int, int]:
-    at = (error.lineno or 2) - 2
-    if "expected an indented block" in error.msg:  # the fault is in the line above
-        at -= 1
-    at = max(0, min(at, len(lines) - 1))
-    starts = [number for number, line in enumerate(lines) if STARTS_A_STATEMENT.match(line)]
-    start = max((number for number in starts if number <= at), default=0)
-    return start, min((number for number in starts if number > at), default=len(lines))
+def _pieces_in_a_statement(pieces: list[str], transform: Transform) -> int:
+    """A string or a bracket may go on at the start of a line, and a decorator always does."""
+    for count in range(1, min(len(pieces), MOST_PIECES) + 1):
+        if not (error := _syntax_error("\n".join(pieces[:count]), transform)):
+            return count
+        if not (UNFINISHED.search(error) or pieces[count - 1].startswith("@")):
+            break
+    return 1
+
+
+def _as_cells(source: str, transform: Transform) -> list[str]:
+    """Jupyter accepts a cell that is indented as a whole. An export puts it after another."""
+    if _syntax_error(source, transform):
+        for gap in islice(re.finditer(r"\n\n+(?= )", source), MOST_PIECES):
+            cells = [source[: gap.start()], textwrap.dedent(source[gap.end() :])]
+            if not any(_syntax_error(cell, transform) for cell in cells):
+                return cells
+    return [source]
+
+
+def _syntax_error(source: str, transform: Transform) -> str:
+    try:
+        ast.parse(transform(source))
+    except PARSING_ERRORS as error:
+        return str(error) or type(error).__name__
+    return ""
 
 
 def _broken(source: str, error: Exception) -> Statement:
