@@ -28,7 +28,10 @@ def write_class(folder: Path, size: int) -> None:
     kinds += [solved] * 12
     folder.mkdir()
     for number in range(size):
-        (folder / f"student{number}.ipynb").write_text(kinds[number % 20], "utf-8")
+        # Each file must differ, because the grader runs identical files only once.
+        text = kinds[number % 20].replace("# @title Set up", f"# Student {number}")
+        assert text != kinds[number % 20]
+        (folder / f"student{number}.ipynb").write_text(text, "utf-8")
 
 
 def measure(size: int) -> dict[str, float]:

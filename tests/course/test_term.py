@@ -211,7 +211,7 @@ def test_a_groups_submission_counts_for_every_member(tmp_path):
     save(tmp_path, {"groups.csv": groups, "roster.csv": "Name\nDi Wu\nCy Do\nBo Li\nAl Ng\n"})
     folder = save(tmp_path / "in", {"Bo Li.ipynb": RIGHT, "Blue.ipynb": PARTLY})
     grade(folder, *CODE, "--groups", tmp_path / "groups.csv")
-    typed = "student,item,value\nBlue,dqn.3,4\nDi Wu,penalty,1\n"
+    typed = "student,item,value\nBlue,dqn.3,4\nDi\xa0Wu,penalty,1\n"
     save(tmp_path, {"grades_files/adjustments.csv": typed})
     rows = rebuilt(tmp_path, *CODE, "--roster", tmp_path / "roster.csv")
     assert totals(rows) == {"Al Ng": "5", "Bo Li": "5", "Cy Do": "4", "Di Wu": "3"}

@@ -128,4 +128,5 @@ def names_a_student(row: list[str]) -> bool:
 def student_key(student: str) -> str:
     """A spreadsheet may drop the ' before a name, and the zeros before a number."""
     key = unicodedata.normalize("NFC", as_text(student)).removeprefix("'").strip()
+    key = key.replace("\N{NO-BREAK SPACE}", " ")  # as in a name copied from a web page
     return key.lstrip("0") if key.isdecimal() else key
