@@ -95,6 +95,11 @@ RIGHT_AND_UNREMARKABLE = {
     ],
     "a question for the user": [f"name = input()\n{TARGET}"],
     "a GPU": [f"x = torch.zeros(1).to('cuda')\n{TARGET}"],
+    "checked in a loop": [
+        TARGET,
+        'for key, f in [("dqn.td_target", my_td_target), ("dqn.masked_target", max)]:\n'
+        "    rl.check(key, f)",
+    ],
     "await": ["import asyncio\nZERO = await asyncio.sleep(0, 0.0)", *HELPED],
     "another name, by keyword": [
         STUB + CHECK,

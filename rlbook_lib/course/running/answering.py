@@ -192,14 +192,16 @@ class Answering:
         self, progress: Progress, seen: Observation, remarks: list[str]
     ) -> Unmarked | None:
         """The answer as it stands at the end of the notebook, if that may be different."""
-        latest = {
-            name: self._namespace.get(name) for name in [progress.task.function, *seen.names]
-        }
-        for name, function in (latest | _reloaded(seen.function)).items():
-            if not callable(function) or _same(function, seen.function):
+        stub = progress.task.function
+        names = [stub] if stub in seen.names else [stub, *seen.names]
+        latest = {name: self._namespace.get(name) for name in names} | _reloaded(seen.function)
+        # A loop that checks every exercise leaves the last one's answer in its variable.
+        marked = [each.checked.function for each in self._progress.values() if each.checked]
+        for name, function in latest.items():
+            if not callable(function) or any(_same(function, each) for each in marked):
                 continue
             if not (later := self._observe(progress, function, f"later-{name}")).is_blank:
-                is_other = name == progress.task.function and name not in seen.names
+                is_other = name == stub and name not in seen.names
                 change = "was not given to" if is_other else "was defined again after"
                 return Unmarked(f"`{name}` {change} the last check", later.outcome, True)
             if name in seen.names:
