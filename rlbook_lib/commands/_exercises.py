@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from rlbook_lib.commands._shared import id_and_number
 from rlbook_lib.course.assigning.assignment import Assignment, choose
 
 
@@ -17,7 +18,7 @@ def add_choices(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--points",
-        type=_id_and_number,
+        type=id_and_number("dqn.4=20"),
         action="append",
         default=[],
         metavar="ID=N",
@@ -25,7 +26,7 @@ def add_choices(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--tolerance",
-        type=_id_and_number,
+        type=id_and_number("dqn.4=20"),
         action="append",
         default=[],
         metavar="ID=X",
@@ -40,11 +41,3 @@ def chosen(
     if len(own) < len(options.add):
         raise ValueError("Two files given to --add have the same name. Rename one.")
     return choose(wanted, own, dict(options.points), name, dict(options.tolerance))
-
-
-def _id_and_number(text: str) -> tuple[str, float]:
-    key, _, number = text.partition("=")
-    try:
-        return key, float(number)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"write it as in dqn.4=20, not {text!r}") from None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rlbook_lib._files import write_atomically
 from rlbook_lib._output import show_text
-from rlbook_lib.commands._shared import whole
+from rlbook_lib.commands._shared import id_and_number, whole
 from rlbook_lib.course.exams import forms, pages, wording
 from rlbook_lib.course.exams.bank import PROBLEMS
 from rlbook_lib.course.exams.exam import Exam, set_exam
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, default=Path(), metavar="DIR", help="the folder to write in")
     add(
         "--points",
-        type=_id_and_points,
+        type=id_and_number("ppo.clipped_objective=10"),
         action="append",
         default=[],
         metavar="ID=N",
@@ -104,12 +104,3 @@ def _blank_table(exam: Exam) -> bytes:
         path = Path(folder) / "answers.csv"
         write_table(path, forms.answer_rows(exam), "utf-8-sig")
         return path.read_bytes()
-
-
-def _id_and_points(text: str) -> tuple[str, float]:
-    key, _, points = text.partition("=")
-    try:
-        return key, float(points)
-    except ValueError:
-        example = "ppo.clipped_objective=10"
-        raise argparse.ArgumentTypeError(f"write it as in {example}, not {text!r}") from None

@@ -65,15 +65,12 @@ def free_names(program: Sequence[Statement]) -> set[str]:
     return free.union(*(statement.reads_later - bound for statement in program))
 
 
-def needed_for(
-    wanted: Iterable[str], program: Sequence[Statement], imported: Iterable[str] = ()
-) -> list[Statement]:
+def needed_for(wanted: Iterable[str], program: Sequence[Statement]) -> list[Statement]:
     """The statements, in their order, that give `wanted` the values that they end with.
 
-    A call into a module is taken not to change it. `imported` names those from elsewhere.
+    A call into a module is taken not to change it.
     """
     modules = {name for s in program if isinstance(s.node, IMPORTS) for name in s.binds}
-    modules.update(imported)
     called: dict[str, set[str]] = {}
     for statement in program:
         for name in statement.binds:

@@ -11,6 +11,7 @@ from pathlib import Path
 from rlbook_lib._messages import suggest
 from rlbook_lib.course.assigning.own import OWN, OwnExercise, read_own
 from rlbook_lib.course.assigning.pinning import Pin
+from rlbook_lib.course.formats import require_known_format
 from rlbook_lib.course.problems import Problem, find_problems
 from rlbook_lib.course.worked import Worked, worked
 from rlbook_lib.exercises.catalogue import find_exercise
@@ -94,11 +95,7 @@ def choose(
 def read_assignment(path: Path) -> Assignment:
     try:
         record = json.loads(path.read_bytes())
-        if record["format"] > FORMAT:
-            raise ValueError(
-                f"{path} has format {record['format']}, and this library reads up to "
-                f"{FORMAT}. Install the library that wrote it, or a later one."
-            )
+        require_known_format(path, record["format"], FORMAT)
         points = {each["id"]: float(each["points"]) for each in record["exercises"]}
         own = {key.removeprefix(f"{OWN}."): source for key, source in record["own"].items()}
         wanted = [key for key in points if key not in record["own"]]

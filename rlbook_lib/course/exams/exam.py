@@ -15,6 +15,7 @@ from rlbook_lib.course.exams.drawing import digest
 from rlbook_lib.course.exams.problem import Problem, Variant
 from rlbook_lib.course.exams.students import Student, normalised, require_distinct
 from rlbook_lib.course.exams.typesetting import decimal
+from rlbook_lib.course.formats import require_known_format
 from rlbook_lib.course.gradebooks.identity import Identity
 
 KIND, FORMAT = "exam", 1
@@ -135,11 +136,7 @@ def read_exam(path: Path) -> Exam:
 
 
 def _from_record(record: dict[str, Any], path: Path) -> Exam:
-    if record["format"] > FORMAT:
-        raise ValueError(
-            f"{path} has format {record['format']}, and this library reads up to {FORMAT}. "
-            "Install the library that wrote it, or a later one."
-        )
+    require_known_format(path, record["format"], FORMAT)
     remedy = f"Mark it with the library that set it (version {record['library']})"
     points = {each["id"]: each["points"] for each in record["questions"]}
     if unknown := [key for key in points if key not in PROBLEMS]:

@@ -46,12 +46,13 @@ class Publisher:
         scheme: Scheme,
         paths: Paths,
         store: Store,
+        by_hand: MarksFile,
         groups: Groups | None,
         changed: dict[str, list[str]],
     ) -> None:
         self._scheme, self._paths, self._store = scheme, paths, store
         self._groups, self._changed = groups, changed
-        self._by_hand = MarksFile(paths.marks, scheme.written)
+        self._by_hand = by_hand
         self._adjustments = Adjustments(paths.adjustments, scheme)
         has_begun = self._by_hand.has_marks or any(
             self._adjustments.mentions(problem.id) for problem in scheme.written

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from rlbook_lib._files import write_atomically
+from rlbook_lib.course.formats import require_known_format
 from rlbook_lib.course.gradebooks.identity import Identity
 from rlbook_lib.course.grading.marking import Mark
 
@@ -122,11 +123,7 @@ class Store:
     def _load(self, path: Path) -> None:
         try:
             index = json.loads(path.read_bytes())
-            if index["format"] > FORMAT:
-                raise ValueError(
-                    f"{path} has format {index['format']}, and this library reads up to "
-                    f"{FORMAT}. Install the library that wrote it, or a later one."
-                )
+            require_known_format(path, index["format"], FORMAT)
             self.exercises, self.marked = index["exercises"], index["marked"]
             self.name, self.owners, self.table = index["name"], index["owners"], index["table"]
             self.late_penalty, self.due = index["late_penalty"], index["due"]

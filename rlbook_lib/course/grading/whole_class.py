@@ -94,7 +94,7 @@ class ClassRun:
             )
         self.warnings += keep_edited_table(paths.csv, store.table, paths.folder)
         store.save()
-        publisher = Publisher(self._scheme, paths, store, self._groups, changed)
+        publisher = Publisher(self._scheme, paths, store, by_hand, self._groups, changed)
         files = publisher.publish(self._roster, self._page)
         store.table = table_digest(paths.csv)
         store.save()
