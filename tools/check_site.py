@@ -4,36 +4,24 @@ Run it as `python -m tools.check_site`. Set CHROMIUM to a browser's path if none
 """
 
 import argparse
-import os
-import shutil
 import sys
-import threading
 from collections import ChainMap, deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import cache, partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from axe_playwright_python.base import AXE_SCRIPT
 from joblib import cpu_count
-from playwright.sync_api import Browser, Page, Request, Response, sync_playwright
+from playwright.sync_api import Page, Request, Response
 
 from tools.back_matter import chapter_texts, key_terms, spellings
+from tools.browser import TIMEOUT, open_browser, serve
 from tools.project import ROOT
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome", "msedge")
-BROWSER_OPTIONS = [
-    "--disable-gpu",  # emulating one costs more than all the rest of loading a page
-    # No request can leave this machine. Intercepting them instead would turn the cache off.
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    "--no-proxy-server",
-]
 MOST_BROWSERS = 5
-TIMEOUT = 120_000  # milliseconds: it catches a hang, and is no test of speed
 VIEWS = [("light", 1280), ("dark", 1280), ("light", 360)]  # theme, width
 INSPECT = (Path(__file__).parent / "inspect_page.js").read_text("utf-8")
 RUN_AXE = (Path(__file__).parent / "run_axe.js").read_text("utf-8")
@@ -52,7 +40,7 @@ def check_site(site: Path, screenshots: Path | None = None) -> dict[str, list[st
     # One page keeps one core busy. The extra browser works while another waits for a page.
     browsers = min(cpu_count() + 1, MOST_BROWSERS, len(pages))
     waiting = deque(enumerate(pages))
-    with _serve(site) as origin, ThreadPoolExecutor(browsers) as pool:
+    with serve(site) as origin, ThreadPoolExecutor(browsers) as pool:
         checker = _Checker(site, origin, screenshots)
         problems = ChainMap(*pool.map(checker.check_pages, [waiting] * browsers))
     return {name: list(dict.fromkeys(problems[name])) for name in pages}
@@ -60,7 +48,7 @@ def check_site(site: Path, screenshots: Path | None = None) -> dict[str, list[st
 
 def check_search(site: Path, explanations: dict[str, set[str]]) -> list[str]:
     """The queries for which none of the first three results is a passage of the given pages."""
-    with _serve(site) as origin, _browser() as browser, browser.new_page() as page:
+    with serve(site) as origin, open_browser() as browser, browser.new_page() as page:
         page.goto(f"{origin}/search.html", timeout=TIMEOUT)
         page.wait_for_function("Search.hasIndex()", timeout=TIMEOUT)
         results = page.evaluate(SEARCH, list(explanations))
@@ -92,7 +80,7 @@ class _Checker:
         problems: dict[str, list[str]] = {}
         found: list[str] = []
         # With one tab, the browser compiles the site's scripts and loads its fonts once.
-        with _browser() as browser, browser.new_page() as page:
+        with open_browser() as browser, browser.new_page() as page:
             page.set_default_timeout(TIMEOUT)
             self._listen(page, found)
             while True:
@@ -167,39 +155,6 @@ class _Checker:
             return False
         anchor = unquote(address.fragment)
         return not anchor or f'id="{anchor}"' in self._read(target)
-
-
-def find_browser() -> str | None:
-    return os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
-
-
-@contextmanager
-def _browser() -> Iterator[Browser]:
-    path = find_browser()
-    if path is None:
-        raise SystemExit("No Chromium was found. Install one, or set CHROMIUM to its path.")
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=path, args=BROWSER_OPTIONS) as it,
-    ):
-        yield it
-
-
-class _QuietHandler(SimpleHTTPRequestHandler):
-    def log_message(self, *arguments: Any) -> None:
-        pass
-
-
-@contextmanager
-def _serve(site: Path) -> Iterator[str]:
-    with ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(_QuietHandler, directory=site)
-    ) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
 
 
 def main() -> int:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from tools import check_site
+from tools import browser, check_site
 
-pytestmark = pytest.mark.skipif(not check_site.find_browser(), reason="needs Chromium")
+pytestmark = pytest.mark.skipif(not browser.find_browser(), reason="needs Chromium")
 FAULTS = {
     "maths error": r'<div class="math">\[\frac{1}\]</div>',
     "maths error: ": r'<div class="math">\[\nosuchmacro\]</div>',
@@ -85,7 +85,7 @@ def test_a_fault_in_a_later_view_is_found_after_the_same_text_has_passed(tmp_pat
 
 
 def test_a_request_to_another_site_is_found(tmp_path):
-    with check_site._serve(tmp_path) as other_site:
+    with browser.serve(tmp_path) as other_site:
         (tmp_path / "page.html").write_text(f'<script src="{other_site}/empty.js"></script>')
         (tmp_path / "empty.js").touch()
         problems = check_site.check_site(tmp_path)
