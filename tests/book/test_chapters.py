@@ -63,7 +63,8 @@ def test_it_is_valid_and_stripped(name):
 def test_its_markdown_works_in_plain_jupyter(name):
     only_in_myst = r"```\{|:::|\{\w+\}`|\$\$ *\(|^\(.*\)=$|\\\$|\\newcommand|\\def\b"
     assert re.findall(only_in_myst, prose(name), re.M) == []
-    around_display_maths = prose(name).split("$$")[::2]
+    # In a quotation it must be one line, or JupyterLab takes each ">" as part of the maths.
+    around_display_maths = re.sub(r"(?m)^>\n> \$\$.+\$\$$", "", prose(name)).split("$$")[::2]
     assert all(text.endswith("\n\n") for text in around_display_maths[:-1])
     assert all(text.startswith("\n\n") for text in around_display_maths[1:])
 
