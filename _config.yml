@@ -20,7 +20,7 @@ parse:
   myst_enable_extensions: [dollarmath]
 
 html:
-  home_page_in_navbar: true
+  home_page_in_navbar: false
   extra_footer: >-
     Text under <a href="https://creativecommons.org/licenses/by/4.0/">CC BY 4.0</a>,
     code under the MIT licence.
@@ -30,7 +30,12 @@ sphinx:
   local_extensions:
     tools.sphinx_api: .
     tools.sphinx_chapters: .
+    tools.sphinx_downloads: .
     tools.sphinx_exercises: .
+    tools.sphinx_launch: .
+    tools.sphinx_layout: .
+    tools.sphinx_references: .
+    tools.sphinx_search: .
     tools.sphinx_site: .
     tools.sphinx_terms: .
   recursive_update: true
@@ -49,12 +54,13 @@ sphinx:
     html_static_path: [book/_static]
     mathjax3_config:
       # One size whatever the reader's font, so that what fits a phone here fits on theirs.
-      chtml: {matchFontHeight: false, scale: 1.12}
+      chtml: {matchFontHeight: false, scale: 1.04}
     myst_heading_anchors: 3
     nb_merge_streams: true
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
     html_theme_options:
       navbar_persistent: []  # or there are two search bars
+      use_fullscreen_button: false
       pygments_light_style: a11y-high-contrast-light
       pygments_dark_style: a11y-high-contrast-dark

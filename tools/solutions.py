@@ -29,7 +29,8 @@ def folded(problem: Problem) -> str:
             parts += [_shown(o, block) for o in recorded_outputs(problem.chapter, block.text)]
     if any(block.is_code for block in notes.solution):
         parts.append(RECORDED)
-    return "\n\n".join(["<details>\n<summary>Solution</summary>", *parts, "</details>"])
+    opening = '<details class="rlbook-solution">\n<summary>Solution</summary>'
+    return "\n\n".join([opening, *parts, "</details>"])
 
 
 def _fenced(text: str, language: str) -> str:

@@ -1,9 +1,11 @@
 """A Sphinx extension that gives each notebook its outputs, after running the stale ones."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import nbformat
+from nbformat import NotebookNode
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 from sphinx.errors import SphinxError
@@ -11,6 +13,8 @@ from sphinx.errors import SphinxError
 from tools.execution import ChapterError, up_to_date_outputs
 from tools.outputs import OutputStore, code_cells
 from tools.stamp import TITLE
+
+NOT_ATTEMPTED = re.compile(r"(○ \S+: not attempted\..*\n)+")
 
 
 class NotebookError(SphinxError):
@@ -30,7 +34,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
         for path, notebook in notebooks.items():
             cells = zip(code_cells(notebook), outputs[path], strict=True)
             for number, (cell, shown) in enumerate(cells, start=1):
-                cell.outputs, cell.execution_count = shown, number
+                cell.outputs, cell.execution_count = _for_readers(shown), number
                 if cell.source.startswith(TITLE):  # only JupyterLab and Colab need it
                     cell.source = cell.source.partition("\n")[2]
             executed[paths[path]] = nbformat.writes(notebook)
@@ -42,6 +46,11 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("env-before-read-docs", run_notebooks)
     app.connect("source-read", add_outputs)
     return {"parallel_read_safe": True}
+
+
+def _for_readers(outputs: list[NotebookNode]) -> list[NotebookNode]:
+    """An exercise's check asks for an attempt, which nobody can make on a static page."""
+    return [each for each in outputs if not NOT_ATTEMPTED.fullmatch(each.get("text", ""))]
 
 
 def _every_page(app: Sphinx, env: BuildEnvironment, *changes: set[str]) -> list[str]:

@@ -1,17 +1,16 @@
-"""The generated lists of chapters: the welcome page's table, and the teaching appendix."""
+"""The generated lists of chapters: on the landing page, and in the teaching appendix."""
 
 import html
+import re
 
 from rlbook_lib.course.exams.bank import PROBLEMS
 from rlbook_lib.course.problems import read_chapter
 from tools.contents import chapters, reading_order
+from tools.cover_picture import cover_picture
+from tools.landing import book_map, reading_path
 from tools.prerequisite_map import prerequisite_map
 
-
-def chapter_table() -> str:
-    rows = ["| Chapter | The question that it answers |", "|---|---|"]
-    rows += [f"| [{each.title}]({each.page}.ipynb) | {each.question} |" for each in chapters()]
-    return "\n".join(rows)
+PATH = re.compile(r"<!-- path to ([\w ]+?)(?: after ([\w ]+))? -->")
 
 
 def exercise_tables() -> str:
@@ -38,7 +37,8 @@ def exam_problem_table() -> str:
 def fill_in(page: str) -> str:
     """Replace each marker in a Markdown page with the list that it stands for."""
     generators = {
-        "<!-- chapters -->": chapter_table,
+        "<!-- cover -->": cover_picture,
+        "<!-- chapters -->": book_map,
         "<!-- prerequisites -->": lambda: prerequisite_map(chapters()),
         "<!-- exercises -->": exercise_tables,
         "<!-- exam problems -->": exam_problem_table,
@@ -46,4 +46,4 @@ def fill_in(page: str) -> str:
     for marker, generate in generators.items():
         if marker in page:
             page = page.replace(marker, generate())
-    return page
+    return PATH.sub(lambda m: reading_path(m[1].split(), (m[2] or "").split()), page)
