@@ -28,6 +28,16 @@ RUN_AXE = (Path(__file__).parent / "run_axe.js").read_text("utf-8")
 # Sphinx's search, without the display of its results. It puts the best result last.
 SEARCH = """queries => queries.map(query =>
   Search._performSearch(...Search._parseQuery(query)).slice(-3).map(hit => hit[0] + hit[2]))"""
+USE_DRAWER = """() => {
+  const button = document.querySelector("button.secondary-toggle");
+  if (!button?.checkVisibility()) return false;
+  button.click();
+  const drawer = document.querySelector("dialog[open]");
+  drawer?.querySelector("a[href^='#']")?.click();
+  const staysOpen = drawer?.open;
+  drawer?.close();
+  return staysOpen;
+}"""
 OUR_CONTENT = "article"  # the theme's menus around it are not ours to fix
 
 
@@ -106,6 +116,7 @@ class _Checker:
             problems += [*report["problems"], *self._broken_links(report["links"])]
             if page.locator(OUR_CONTENT).count():
                 problems += self._accessibility_problems(page)
+            problems += _drawer_problems(page)
             if self._screenshots:
                 picture = self._screenshots / f"{Path(name).stem}-{theme}-{width}.png"
                 page.screenshot(path=picture, full_page=True)
@@ -155,6 +166,12 @@ class _Checker:
             return False
         anchor = unquote(address.fragment)
         return not anchor or f'id="{anchor}"' in self._read(target)
+
+
+def _drawer_problems(page: Page) -> Iterator[str]:
+    """On a phone, choosing a section from the contents must close them."""
+    if page.evaluate(USE_DRAWER):
+        yield "the contents drawer stays open after a link in it is followed"
 
 
 def main() -> int:

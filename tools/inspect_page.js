@@ -44,6 +44,29 @@ async (ourContent) => {
     if (spill > 1) report(`equation ${spill} px too wide`, maths.textContent);
   }
 
+  // A tall bracket reaches the edge of its formula, so a box that clips there cuts its ends.
+  const box = (element) => element.getBoundingClientRect();
+  for (const maths of all("div.math mjx-math").filter((each) => each.checkVisibility())) {
+    for (let around = maths; !around.matches("div.math"); ) {
+      around = around.parentElement;
+      if (getComputedStyle(around).overflowY === "visible") continue;
+      const room = Math.min(box(maths).top - box(around).top, box(around).bottom - box(maths).bottom);
+      if (room < 2) report("clipped equation", around.textContent);
+    }
+  }
+  for (const table of innerWidth >= 1200 && content ? content.querySelectorAll("table") : []) {
+    if (box(table).width > box(content).width) report("table too wide", table.textContent);
+  }
+  const middle = (element) => box(element).left + box(element).width / 2;
+  for (const picture of all("figure :is(img, .rlbook-interactive)")) {
+    if (box(picture).width && Math.abs(middle(picture) - middle(picture.closest("figure"))) > 3) {
+      report("figure not centred", picture.closest("figure").id);
+    }
+  }
+  for (const output of all(".cell_output")) {
+    if (output.textContent.includes("not attempted")) report("not attempted", output.textContent);
+  }
+
   // The href property of a link inside an SVG is no string.
   const address = (link) => new URL(link.getAttribute("href"), document.baseURI).href;
   return { problems, links: all("a[href]").map(address) };

@@ -8,6 +8,7 @@ from nbformat.v4 import new_markdown_cell
 
 from rlbook_lib.course.problems import Problem, read_chapter
 from rlbook_lib.course.worked import Block, recorded_outputs, worked
+from tools.sphinx_layout import keeps_its_colours
 
 RECORDED = "*The outputs here are from a recorded run of this code.*"
 
@@ -47,4 +48,5 @@ def _shown(output: dict[str, Any], block: Block) -> str:
         rich = data["text/html"]
     else:
         return _fenced(data["text/plain"], "text")
-    return f'<div class="rlbook-recorded" tabindex="0">{rich}</div>'
+    classes = "rlbook-recorded" + " rlbook-true-colours" * keeps_its_colours(block.text, "")
+    return f'<div class="{classes}" tabindex="0">{rich}</div>'

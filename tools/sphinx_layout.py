@@ -20,9 +20,11 @@ BOXES = {
     "theorem": r"(Theorem|Lemma|Proposition|Corollary)\b.*|.* theorem\.",
 }
 # The dark theme swaps a figure's light and dark, unless that would change what it says:
-# when it shows an image or a colour map, or its caption names a colour by its lightness.
-DRAWS_AN_IMAGE = re.compile(r"imshow|pcolormesh|contourf|plot_grid|rl\.animate|cmap=")
-NAMES_A_LIGHTNESS = re.compile(r"\b(black|white|(dark|bright|pale|light)(e?r|e?st)?)\b")
+# when it shows an image or a colour map, or its caption names a colour that would not survive.
+DRAWS_AN_IMAGE = re.compile(
+    r"imshow|pcolormesh|contourf|plot_grid|rlbook-player|cmap=|colorbar"
+)
+NAMES_A_SHADE = re.compile(r"\b(black|white|yellow|(dark|bright|pale|light)(e?r|e?st)?)\b")
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
@@ -30,6 +32,11 @@ def setup(app: Sphinx) -> dict[str, Any]:
         app.connect("doctree-read", step, priority=200)
     app.connect("doctree-read", _let_long_names_break, priority=600)
     return {"parallel_read_safe": True}
+
+
+def keeps_its_colours(code: str, caption: str) -> bool:
+    """Whether the dark theme must only dim the figure, and not swap its light and dark."""
+    return bool(DRAWS_AN_IMAGE.search(code) or NAMES_A_SHADE.search(caption))
 
 
 def _mark_boxes(app: Sphinx, document: nodes.document) -> None:
@@ -61,14 +68,12 @@ def _gather_figures(app: Sphinx, document: nodes.document) -> None:
             for each in cell.findall(nodes.container)
             if each.get("nb_element") == "cell_code_output"
         ]
-        keeps_colours = DRAWS_AN_IMAGE.search(cell.astext()) or NAMES_A_LIGHTNESS.search(
-            caption.astext()
-        )
+        keeps_colours = keeps_its_colours(cell.astext(), caption.astext())
         for output in outputs:
             output.parent.remove(output)
         caption["classes"].append("rlbook-caption")
         next(caption.findall(nodes.strong))["classes"].append("rlbook-figure-number")
-        classes = "rlbook-figure" + " rlbook-true-colours" * bool(keeps_colours)
+        classes = "rlbook-figure" + " rlbook-true-colours" * keeps_colours
         anchor = f"figure-{number[1]}"
         opening = _html(f'<figure class="{classes}" id="{anchor}">')
         opening["anchor"] = anchor
@@ -96,9 +101,13 @@ def _let_long_names_break(app: Sphinx, document: nodes.document) -> None:
     for table in document.findall(nodes.table):
         for code in list(table.findall(nodes.literal)):
             if len(code.astext()) > 14 and not isinstance(code.parent, nodes.reference):
-                words = re.split(r"(?<=[a-z][_.(])(?=\w)|(?<=[a-z])(?=[A-Z])", code.astext())
-                name = "<wbr>".join(map(html.escape, words))
-                code.replace_self(_html(f'<code class="literal notranslate">{name}</code>'))
+                words = " ".join(map(_breakable, code.astext().split()))
+                code.replace_self(_html(f'<code class="literal notranslate">{words}</code>'))
+
+
+def _breakable(name: str) -> str:
+    parts = re.split(r"(?<=[a-z][_.(/])(?=\w)|(?<=[a-z])(?=[A-Z])", name)
+    return "<wbr>".join(f'<span class="pre">{html.escape(part)}</span>' for part in parts)
 
 
 def _bold_opening(paragraph: nodes.Node) -> str:

@@ -22,6 +22,16 @@ FAULTS = {
     "script error": "<script>noSuchFunction()</script>",
     "sideways scrolling": '<p style="width:500px">wide</p>',
     "equation": rf'<div class="math" style="overflow:auto">\[{"x" * 60}\]</div>',
+    "clipped equation": (
+        "<style>mjx-container {margin: 0 !important}</style>"
+        r'<div class="math" style="overflow:hidden">\[\Big[ x \Big]\]</div>'
+    ),
+    "figure not centred": '<figure><img src="data:," alt="A plot" width="99" height="9">',
+    "not attempted": '<div class="cell_output">dqn.td_target: not attempted.</div>',
+    "the contents drawer stays open": (
+        '<button class="secondary-toggle" onclick="drawer.showModal()">Contents</button>'
+        '<dialog id="drawer"><a href="#drawer">A section</a></dialog>'
+    ),
     "a cell warned": '<div class="output stderr">careful</div>',
     "accessibility (color-contrast)": '<p style="color:#eee">faint words</p>',
     'accessibility (color-contrast): <span class="faint">': (
@@ -49,6 +59,11 @@ IN_ONE_VIEW = {
         f"<pre>{'word ' * 20}</pre>",
     ),
     "accessibility (button-name)": (NARROW, "b {display: none}", "<button><b>Go</b></button>"),
+    "table too wide": (
+        "(min-width: 401px)",
+        "table {width: 2000px}",
+        '<div style="overflow:auto" tabindex="0"><table><tr><td>plain words</table></div>',
+    ),
     "sideways scrolling": (NARROW, "p {width: 500px}", "<p>plain words</p>"),
 }
 SOUND = r'<div class="math" id="here">\[x \tag{1}\]</div><a href="sound.html#here">here</a>'
