@@ -1,0 +1,112 @@
+"""Choosing the sentences of a paragraph that can be read on a slide without the others.
+
+Sentences are never cut or reworded. Most excerpts are an unbroken run from the start or the
+end of a paragraph, so that each "this" and "it" keeps what it refers to.
+"""
+
+import re
+
+PROTECTED = re.compile(r"\$[^$]+\$|`[^`]+`|\]\([^)]*\)|\b(?:et al|e\.g|i\.e|vs|cf)\.")
+BOUNDARY = re.compile(r"[.?!][\"”)]?\*{0,2} +(?=[^a-z ])")
+RUN_IN_HEADING = re.compile(r"\*([^*]+[.?])\* +")
+REFERS_BACK = re.compile(
+    r"\(?(?:This|That|These|Those|It|Its|They|Their|Such|So|Then|Hence|Thus|But|And|Or|Nor|Yet"
+    r"|Therefore|However|Otherwise|Instead|Moreover|Finally|Both|Here|There(?! (?:is|are))"
+    r"|Neither|(?:Each|All|One|None) (?:of|is|are|has|have|one)|For example|In other words|Similarly|Likewise|Now|Next|Again|Also"
+    r"|The (?:result|same|other|first|second|third|last|rest|answer|reason))\b"
+    r"|(?:\S+ ){0,5}(?:this|these|those|such|them|therefore|then|also|instead|it)\b"
+    r"(?! chapter| book)"
+)
+NEXT_IN_SERIES = re.compile(r"(?:The |In the )?(?:[Ss]econd|[Tt]hird|[Ff]ourth|other)\b|But\b")
+DEFINES_SYMBOL = re.compile(
+    r"(?:\b[Ll]et|\b[Ww]rite|\bdenotes?|^Here|^The symbol|^Recall|^Suppose)\b(?! us).*\$"
+)
+# Names of environments, such as `CartPole-v1`, are set as code but are not about the code.
+ABOUT_CODE = re.compile(
+    r"`|\b(?:next|following|this|folded) (?:cell|function)"
+    r"|\blistings?\b|\b[Tt]he (?:code|cell|library)\b"
+)
+SHORT_SENTENCE = 8  # words
+
+
+def sentences(text: str) -> list[str]:
+    masked = PROTECTED.sub(lambda found: "X" * len(found[0]), text)
+    ends = [found.end() for found in BOUNDARY.finditer(masked)]
+    pieces = (text[a:b].strip() for a, b in zip([0, *ends], [*ends, len(text)], strict=True))
+    return [piece for piece in pieces if piece and piece != "∎"]
+
+
+def word_count(*texts: str) -> int:
+    """A formula counts as one word, or as more if it is long."""
+    text = re.sub(
+        r"\$[^$]+\$", lambda found: "x" + " x" * (len(found[0]) // 20), " ".join(texts)
+    )
+    return len(text.split())
+
+
+def printed_length(text: str) -> int:
+    """Roughly how many characters wide some Markdown is."""
+    return len(re.sub(r"[$*`{}_^]|\\[,;!]", "", re.sub(r"\\[a-zA-Z]+", "x", text)))
+
+
+def split_heading(text: str) -> tuple[str, str]:
+    """A paragraph's run-in heading, such as "*The loss.*", and the rest of it."""
+    found = RUN_IN_HEADING.match(text)
+    return (found[1], text[found.end() :]) if found else ("", text)
+
+
+def stands_alone(sentence: str) -> bool:
+    return not sentence[0].islower() and not REFERS_BACK.match(sentence)
+
+
+def is_about_code(sentence: str) -> bool:
+    return bool(ABOUT_CODE.search(re.sub(r"`[\w/]+-v\d`", "", sentence)))
+
+
+def opening(parts: list[str], words: int) -> range:
+    """The first sentence, as many more as fit, and any that those leave the reader awaiting."""
+    count = min(1, len(parts))
+    while count < len(parts) and (
+        word_count(*parts[: count + 1]) <= words
+        or parts[count - 1].endswith("?")
+        or NEXT_IN_SERIES.match(parts[count])
+    ):
+        count += 1
+    return range(count)
+
+
+def shorten(text: str, words: int) -> str:
+    parts = sentences(text)
+    return " ".join(parts[index] for index in opening(parts, words))
+
+
+def lead_in(parts: list[str], words: int) -> range:
+    """The last sentences, starting from one that makes sense without those before it."""
+    starts = [0, *(index for index, part in enumerate(parts) if stands_alone(part))]
+    fitting = [start for start in starts if word_count(*parts[start:]) <= words]
+    return range(min(fitting, default=starts[-1]), len(parts))
+
+
+def group(parts: list[str], chosen: set[int], words: int) -> list[range]:
+    """The chosen sentences as bullets. A short or dependent one joins the one before it."""
+    groups: list[range] = []
+    for index in sorted(chosen):
+        if groups and groups[-1].stop == index:
+            before, part = parts[groups[-1].start : index], parts[index]
+            is_short = min(word_count(*before), word_count(part)) <= SHORT_SENTENCE
+            fits = word_count(*before, part) <= words or word_count(part) <= 3
+            fits = fits or before[-1].endswith(".**")  # a label, such as "Figure 1."
+            if fits and (is_short or not stands_alone(part)):
+                groups[-1] = range(groups[-1].start, index + 1)
+                continue
+        groups.append(range(index, index + 1))
+    return groups
+
+
+def symbol_definitions(parts: list[str]) -> set[int]:
+    """The sentences that introduce a symbol, each with any that it depends on."""
+    chosen: set[int] = set()
+    for index, part in enumerate(parts):
+        if DEFINES_SYMBOL.search(part):
+            chosen.update(lead_in(parts[: index + 1], 0))
+    return chosen
