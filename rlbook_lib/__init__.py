@@ -46,6 +46,7 @@ from rlbook_lib.memory.transitions import Transitions
 if TYPE_CHECKING:
     from rlbook_lib.course.grading.preview import preview
     from rlbook_lib.diagnosis.diagnose import diagnose
+    from rlbook_lib.display import interactive
     from rlbook_lib.display.animation import animate
     from rlbook_lib.display.diagram import Diagram
     from rlbook_lib.display.grids import plot_grid
@@ -128,6 +129,7 @@ __all__ = [
     "evaluate",
     "evaluation_mode",
     "frozen_copy",
+    "interactive",
     "load",
     "load_runs",
     "load_sweep",
@@ -143,6 +145,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name == "interactive":
+        return import_module(f"{__name__}.display.interactive")
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)

@@ -30,7 +30,7 @@ def members(kind):
 def public_names():
     public = {name: getattr(rl, name) for name in rl.__all__}
     names = {f"rl.{name}" for name in public}
-    for module in ("equations", "networks"):
+    for module in ("equations", "interactive", "networks"):
         names |= {f"rl.{module}.{name}" for name in public[module].__all__}
     for name, kind in (public | {"Runs": Runs}).items():
         if inspect.isclass(kind) and not name.endswith("Settings"):
