@@ -54,3 +54,23 @@ parts:
       - file: book/appendices/which_algorithm
       - file: book/appendices/api
       - file: book/appendices/teaching
+      - file: book/appendices/term_index
+  - caption: Using the library
+    chapters:
+      - file: docs/running
+      - file: docs/library
+      - file: docs/agents
+      - file: docs/settings
+      - file: docs/your-own
+      - file: docs/masks
+      - file: docs/tasks
+      - file: docs/mbpa
+      - file: docs/checkpoints
+      - file: docs/export
+      - file: docs/reports
+      - file: docs/command-line
+      - file: docs/sweeps
+      - file: docs/extending
+      - file: docs/slides
+      - file: docs/benchmarks
+      - file: docs/measurements

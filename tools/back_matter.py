@@ -82,7 +82,7 @@ def glossary_page() -> str:
     entries: dict[str, list[tuple[Term, Entry]]] = defaultdict(list)
     for chapter, text in chapter_texts():
         for term in key_terms(text):
-            entries[_sort_key(term.name.partition(" (")[0])].append((term, chapter))
+            entries[sort_key(term.name.partition(" (")[0])].append((term, chapter))
     parts = [
         "Each term links to the section that teaches it. The symbols are listed under "
         "[Notation](notation.md)."
@@ -100,7 +100,7 @@ def bibliography_page() -> str:
     works: dict[str, list[tuple[str, Entry]]] = defaultdict(list)
     for chapter, text in chapter_texts():
         for entry in references(text):
-            works[_sort_key(entry["title"])].append((entry[0], chapter))
+            works[sort_key(entry["title"])].append((entry[0], chapter))
     lines = []
     for citations in works.values():
         if len(forms := {line for line, _ in citations}) > 1:
@@ -109,7 +109,7 @@ def bibliography_page() -> str:
         links = "; ".join(_link(chapter) for _, chapter in citations)
         lines.append(f"{citations[0][0]} Cited in {links}.")
     opening = "These are all the works that the chapters cite, in order of their first authors."
-    return _page("Bibliography", [opening, "\n".join(sorted(lines, key=_sort_key))])
+    return _page("Bibliography", [opening, "\n".join(sorted(lines, key=sort_key))])
 
 
 def chapter_texts() -> Iterator[tuple[Entry, str]]:
@@ -125,7 +125,7 @@ def _link(chapter: Entry, heading: str = "") -> str:
     return f"[{chapter.title}](../{chapter.page}.ipynb{anchor})"
 
 
-def _sort_key(text: str) -> str:
+def sort_key(text: str) -> str:
     """Lower case, with Greek letters spelled out, and without accents or punctuation."""
     text = unicodedata.normalize("NFKD", text.lower().translate(str.maketrans(GREEK)))
     return " ".join(re.findall(r"[a-z0-9]+", text.encode("ascii", "ignore").decode()))

@@ -11,12 +11,15 @@ from sphinx.application import Sphinx
 
 import rlbook_lib as rl
 from rlbook_lib.experiments.runs import Runs
+from tools.agent_reference import hyperparameters, teaching_chapters, tuned_values
 from tools.listings import first_listings
 
 MARK = "<!-- api -->"
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
+    app.setup_extension("tools.sphinx_links")  # for the library's pages in docs/
+    app.add_css_file("api.css", priority=900)
     app.connect("source-read", _fill_in)
     app.connect("autodoc-process-docstring", _escape, priority=400)  # before napoleon
     app.connect("autodoc-process-docstring", _add_facts, priority=600)
@@ -101,9 +104,6 @@ def _add_facts(
     if module == rl.equations.__name__ and (chapter := first_listings().get(short_name)):
         lines += ["", f"It is derived in :doc:`/book/{chapter.page}`.", ""]
     elif what == "class" and issubclass(obj, rl.Learner) and not inspect.isabstract(obj):
-        settings = vars(obj.settings_class())
-        defaults = ", ".join(f"``{key}={value!r}``" for key, value in settings.items())
-        lines += ["", f"**Default hyperparameters:** {defaults}.", ""]
-        if issubclass(obj, rl.Agent) and obj.tuned_settings():
-            tuned = ", ".join(f"``{env}``" for env in obj.tuned_settings())
-            lines += [f"**Tuned for:** {tuned}.", ""]
+        if chapter := teaching_chapters().get(short_name):
+            lines += ["", f"It is taught in :doc:`/book/{chapter.page}`.", ""]
+        lines += ["", ".. raw:: html", "", f"   {hyperparameters(obj)}{tuned_values(obj)}", ""]
