@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from tools.project import ROOT
-from tools.stamp import setup_source
+from tools.project import ROOT, notebooks
+from tools.stamp import setup_source, stamp
 
 TRAIN = """
 import rlbook_lib as rl, sys
@@ -45,6 +45,8 @@ def repository(tmp_path):
     shutil.copytree(ROOT / "book", folder / "book")
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, folder)
+    for path in notebooks(folder):
+        stamp(path, "")
     run("git", "init", cwd=folder)
     run("git", "add", ".", cwd=folder)
     run("git", "-c", "user.name=test", "-c", "user.email=", "commit", "-m", "test", cwd=folder)
@@ -90,11 +92,16 @@ def test_a_wheel_trains_outside_the_checkout(repository, tmp_path):
 
 def test_the_setup_cell_installs_from_git_what_is_missing_and_no_more(repository, tmp_path):
     python = readers_python(tmp_path / "venv", without=["joblib"])
+    odd = site_packages(python) / "system_package-1.1build1.dist-info"  # as Ubuntu has
+    odd.mkdir()
+    (odd / "METADATA").write_text("Name: system-package\nVersion: 1.1build1\n")
     before = installed(python)
     unstamped = subprocess.run(
         [python, "-c", setup_source("")], cwd=tmp_path, capture_output=True, text=True
     )
-    assert "Set REPOSITORY" in unstamped.stderr
+    assert "run `pip install -e .`" in unstamped.stderr
+    assert "set REPOSITORY" in unstamped.stderr
+    assert installed(python) == before
 
     run(python, "-c", setup_source(repository.as_uri()) + TRAIN, cwd=tmp_path)
     after = installed(python)

@@ -20,7 +20,12 @@ def notebooks(root: Path = ROOT) -> list[Path]:
 
 
 def repository_url(root: Path = ROOT) -> str:
-    """From _config.yml, else GitHub Actions, else the git remote; "" if none names GitHub."""
+    """From GitHub Actions, else _config.yml, else the git remote; "" if none names GitHub.
+
+    Actions comes first, because a fork inherits the setting of the repository that it copies.
+    """
+    if name := os.environ.get("GITHUB_REPOSITORY"):
+        return f"https://github.com/{name}"
     config = yaml.safe_load((root / "_config.yml").read_text("utf-8"))
     if setting := config.get("repository", {}).get("url"):
         if not (url := github_url(setting)):
@@ -29,9 +34,7 @@ def repository_url(root: Path = ROOT) -> str:
                 "GitHub, so write it as https://github.com/OWNER/NAME, or leave it empty."
             )
         return url
-    if name := os.environ.get("GITHUB_REPOSITORY"):
-        return f"https://github.com/{name}"
-    return github_url(_git_remote(root))
+    return github_url(ask_git(root, "remote", "get-url", "origin"))
 
 
 def github_url(address: str) -> str:
@@ -40,9 +43,10 @@ def github_url(address: str) -> str:
     return f"https://github.com/{match['name']}" if match else ""
 
 
-def _git_remote(root: Path) -> str:
-    command = ["git", "-C", str(root), "remote", "get-url", "origin"]
+def ask_git(root: Path, *arguments: str) -> str:
+    """What git prints; "" if it fails."""
     try:
-        return subprocess.run(command, capture_output=True, text=True).stdout
+        result = subprocess.run(["git", "-C", root, *arguments], capture_output=True)
     except FileNotFoundError:  # no git, as with a downloaded zip
         return ""
+    return "" if result.returncode else result.stdout.decode(errors="replace").strip()

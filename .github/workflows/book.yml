@@ -1,13 +1,20 @@
 name: book
 
+# A trigger cannot name the default branch, so every push starts this workflow, and the jobs
+# skip a push to any other branch.
 on:
   push:
-    branches: [main]
+    branches: ["**"]
   pull_request:
   workflow_dispatch:
 
 permissions:
   contents: read
+
+# Runs take turns, so that an older commit is never published after a newer one.
+concurrency:
+  group: book-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 env:
   # PyPI's torch for Linux brings several gigabytes of CUDA.
@@ -15,6 +22,7 @@ env:
 
 jobs:
   checks:
+    if: github.event_name != 'push' || github.ref_name == github.event.repository.default_branch
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
@@ -28,6 +36,7 @@ jobs:
 
   # These have not yet been run, so the job `test` does not wait for them.
   other-systems:
+    if: github.event_name != 'push' || github.ref_name == github.event.repository.default_branch
     runs-on: ${{ matrix.os }}
     timeout-minutes: 90
     strategy:
@@ -47,6 +56,7 @@ jobs:
       - run: python -m pytest --numprocesses logical --maxprocesses 4 --dist worksteal
 
   notebooks:
+    if: github.event_name != 'push' || github.ref_name == github.event.repository.default_branch
     runs-on: ubuntu-latest
     timeout-minutes: 45
     strategy:
@@ -71,7 +81,10 @@ jobs:
   site:
     needs: notebooks
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 45
+    permissions:
+      contents: read
+      pages: read
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
@@ -84,24 +97,58 @@ jobs:
           pattern: outputs-*
           path: _build/outputs
           merge-multiple: true
+      # This gives the site's address, which may be a custom domain. It fails if Pages is still
+      # off, and the build then uses the address that GitHub gives a site by default.
+      - id: pages
+        if: github.event_name != 'pull_request'
+        uses: actions/configure-pages@v6
+        continue-on-error: true
       - run: bash .ci/run site
+        env:
+          RLBOOK_SITE_URL: ${{ steps.pages.outputs.base_url }}
+          RLBOOK_PRIVATE: ${{ github.event.repository.private }}
       - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
+          retention-days: 7 # time to switch Pages on, and to run the failed job again
+      - uses: actions/upload-artifact@v6
+        with:
+          name: stamped-notebooks
+          path: _build/html/downloads/notebooks
+          if-no-files-found: error
+          overwrite: true
+          retention-days: 7
 
-  # One result for branch protection to require. GitHub counts a skipped job as passed.
+  # One result for branch protection to require. GitHub counts a skipped job as passed, so this
+  # job runs even after a failure, and has another name when a push is skipped.
   test:
-    if: always()
+    name: ${{ (github.event_name != 'push' || github.ref_name == github.event.repository.default_branch) && 'test' || 'not run' }}
+    if: always() && (github.event_name != 'push' || github.ref_name == github.event.repository.default_branch)
     needs: [checks, site]
     runs-on: ubuntu-latest
     steps:
       - run: test "${{ needs.checks.result }} ${{ needs.site.result }}" = "success success"
 
-  publish:
-    if: github.ref == 'refs/heads/main'
+  # Colab's branch comes before the site, so that no button leads to a missing notebook.
+  branch:
+    if: github.event_name != 'pull_request' && github.ref_name == github.event.repository.default_branch
     needs: test
     runs-on: ubuntu-latest
-    concurrency: pages
+    timeout-minutes: 10
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v7
+        with:
+          name: stamped-notebooks
+          path: _build/html/downloads/notebooks
+      - run: python3 -m tools.publish_notebooks
+
+  publish:
+    needs: branch
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
     permissions:
       pages: write
       id-token: write
@@ -111,3 +158,5 @@ jobs:
     steps:
       - id: deploy
         uses: actions/deploy-pages@v5
+      - if: failure()
+        run: echo "::error::If Pages is off, choose GitHub Actions under Settings → Pages, and re-run this job."

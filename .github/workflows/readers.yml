@@ -18,8 +18,6 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v6
-        with:
-          fetch-depth: 0 # the set-up cell clones this checkout
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"

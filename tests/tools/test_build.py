@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from contextlib import closing
 
 import nbformat
@@ -11,6 +12,8 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from tools import build_chapter, execution, stamp
+from tools.browser import TIMEOUT, open_browser
+from tools.edition import COLAB
 from tools.outputs import OutputStore, code_cells
 from tools.project import ROOT, github_url, repository_url
 from tools.trace import Trace
@@ -45,6 +48,11 @@ def book(tmp_path):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     for name in ("_config.yml", "conftest.py", "requirements.txt", "requirements-book.txt"):
         shutil.copy(ROOT / name, tmp_path)
+    for name in ("README.md", "LICENSE"):
+        shutil.copy(ROOT / name, tmp_path)
+    packaging = (ROOT / "pyproject.toml").read_text("utf-8")
+    packaging = packaging.replace('"py.typed",', '"py.typed", "word.txt",')
+    (tmp_path / "pyproject.toml").write_text(packaging, "utf-8")
     set_address(tmp_path, "")
     (tmp_path / "_toc.yml").write_text("format: jb-book\nroot: book/one\n")
     (tmp_path / "pytest.ini").write_text("[pytest]\n")
@@ -88,23 +96,47 @@ def build(book):
     return page, len((book / "book" / "runs.txt").read_text())
 
 
-def test_a_chapter_runs_once_and_again_only_when_a_file_that_it_uses_changes(book):
+def buttons(page):
+    bar = page.partition('</h1>\n<div class="rlbook-launch">')[2]
+    found = re.findall(r'<a class="rlbook-button" href="(.*?)".*?</i>(.*?)</a>', bar)
+    return {label: address for address, label in found if label != "Slides"}
+
+
+def test_a_chapter_runs_once_and_again_only_when_a_file_that_it_uses_changes(book, monkeypatch):
     assert "one ran in" in nbval(book).stdout
     write_chapter(book, "Second words", LIVE)
-    (book / "rlbook_lib" / "_version.py").write_text('__version__ = "unused"')
+    (book / "rlbook_lib" / "_version.py").write_text('__version__ = "9.9"')
     page, runs = build(book)
     assert runs == 1
     assert "Second words" in page
     assert "'BEFORE'" in page
     assert page.count("draft") == 1  # in the code, and not in the output
-    assert "colab.research" not in page
+    assert list(buttons(page)) == ["Download notebook", "Download library"]
+    for address in buttons(page).values():
+        assert (book / "_build/html/book" / address).is_file()
+    assert "jupyter lab one.ipynb" in page
+    assert "_sources/book" not in page
 
     (book / "rlbook_lib" / "word.txt").write_text("after")
-    set_address(book, "https://github.com/OWNER/NAME")
+    set_address(book, "https://github.com/UPSTREAM/NAME")
+    monkeypatch.setenv("GITHUB_REPOSITORY", "OWNER/NAME")
     page, runs = build(book)
     assert runs == 2
     assert "'AFTER'" in page
-    assert "colab.research.google.com/github/OWNER/NAME/blob/main/book/one.ipynb" in page
+    assert buttons(page) == {
+        "Open in Colab": f"{COLAB}OWNER/NAME/blob/notebooks/book/one.ipynb",
+        "Download notebook": "../downloads/notebooks/book/one.ipynb",
+    }
+    notebook = (book / "_build/html/downloads/notebooks/book/one.ipynb").read_text("utf-8")
+    assert "https://owner.github.io/NAME/downloads" in notebook
+    assert "UPSTREAM" not in page + notebook
+
+
+def test_the_build_fails_if_a_notebook_imports_what_a_reader_would_lack(book):
+    store_blank_outputs(book, book / "book/one.ipynb", write_chapter(book, "", "import sphinx"))
+    result = run(book, "-c", BUILD, "build", ".")
+    assert result.returncode != 0
+    assert "one.ipynb imports sphinx, which nothing installs" in result.stdout + result.stderr
 
 
 def test_chapters_run_strictly_and_a_failed_one_is_not_kept(book):
@@ -161,6 +193,19 @@ def test_one_chapter_is_built_without_running_the_others(book):
     assert "'BEFORE'" in page
     assert "Read the next and this." in re.sub("<.*?>", "", page)
 
+    with open_browser() as browser:  # from disk, where a plain link would show the file as text
+        tab = browser.new_page()
+        tab.set_default_timeout(TIMEOUT)
+        tab.goto(path.as_uri())
+        saved = {}
+        for label in ("Download notebook", "Download library"):
+            with tab.expect_download() as download:
+                tab.get_by_role("link", name=label).click()
+            saved[download.value.suggested_filename] = download.value.path().read_bytes()
+    notebook = nbformat.reads(saved.pop("one.ipynb").decode(), as_version=4)
+    assert list(saved) == [stamp.setup_values(notebook.cells[1].source)["WHEEL"]]
+    assert notebook.cells[0].source.endswith("Read the next and this.")
+
 
 @pytest.mark.parametrize("names", [[], ["dqm"]])
 def test_a_missing_or_unknown_name_lists_the_chapters(names, monkeypatch):
@@ -185,9 +230,12 @@ def test_one_setting_leaves_the_solutions_off_the_site(book):
         result = run(book, "-c", BUILD, "build", ".", "-W")
         assert result.returncode == 0, result.stdout + result.stderr
         files = (path for path in (book / "_build/html").rglob("*") if path.is_file())
-        return [path.name for path in files if b"actions_taken" in path.read_bytes()]
+        found = [path.name for path in files if b"actions_taken" in path.read_bytes()]
+        with zipfile.ZipFile(*book.glob("_build/html/downloads/*.whl")) as wheel:
+            return found + [name for name in wheel.namelist() if "_book/solutions/" in name]
 
-    assert "dqn_project.html" in pages_with_the_answer()
+    worked = "rlbook_lib/_book/solutions/dqn_project.md"
+    assert {"dqn_project.html", worked} <= set(pages_with_the_answer())
     config = book / "_config.yml"
     config.write_text(config.read_text().replace("solutions: true", "solutions: false"))
     assert pages_with_the_answer() == []
@@ -207,19 +255,19 @@ def test_outputs_go_stale_with_the_code_the_pins_or_the_seed(book, monkeypatch):
         assert OutputStore(book).why_stale(path, notebook) == "the pinned versions changed"
 
 
-def test_the_address_comes_from_the_setting_then_actions_then_the_remote(book, monkeypatch):
+def test_the_address_comes_from_actions_then_the_setting_then_the_remote(book, monkeypatch):
     subprocess.run(["git", "init", "-q", book], check=True)
     assert repository_url(book) == ""
     remote = ["remote", "add", "origin", "git@github.com:OWNER/REMOTE.git"]
     subprocess.run(["git", "-C", book, *remote], check=True)
     assert repository_url(book) == "https://github.com/OWNER/REMOTE"
-    monkeypatch.setenv("GITHUB_REPOSITORY", "OWNER/ACTIONS")
-    assert repository_url(book) == "https://github.com/OWNER/ACTIONS"
     set_address(book, "https://github.com/OWNER/SETTING/")
     assert repository_url(book) == "https://github.com/OWNER/SETTING"
     set_address(book, "OWNER/SETTING")
     with pytest.raises(ValueError, match="OWNER/NAME"):
         repository_url(book)
+    monkeypatch.setenv("GITHUB_REPOSITORY", "OWNER/ACTIONS")
+    assert repository_url(book) == "https://github.com/OWNER/ACTIONS"
 
 
 def test_a_remotes_credentials_are_never_stamped():

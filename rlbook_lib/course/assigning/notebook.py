@@ -74,12 +74,12 @@ def _introduction(assignment: Assignment, solved: bool) -> str:
 
 def _setup(pin: Pin) -> str:
     """The chapters' own set-up cell, held to one commit."""
-    lines = [f"REPOSITORY = {json.dumps(pin.repository)}"]
-    source = read_chapter("mdps").setup
-    if pin.commit:
-        lines.append(f"COMMIT = {json.dumps(pin.commit)}")
-        source = source.replace("git+{REPOSITORY}", "git+{REPOSITORY}@{COMMIT}")
-    return re.sub(r'REPOSITORY = ".*"', lambda _: "\n".join(lines), source)
+    values = {"REPOSITORY": pin.repository, "COMMIT": pin.commit, "DOWNLOADS": "", "WHEEL": ""}
+    return re.sub(
+        rf'(?m)^({"|".join(values)}) = ".*"',
+        lambda line: f"{line[1]} = {json.dumps(values[line[1]])}",
+        read_chapter("mdps").setup,
+    )
 
 
 def _part(

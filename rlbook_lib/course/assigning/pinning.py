@@ -24,7 +24,7 @@ class Pin:
 
 def this_library() -> Pin:
     fingerprint = _fingerprint(LIBRARY)
-    stamped = re.findall(r'REPOSITORY = "(.+)"', read_chapter("mdps").setup)
+    stamped = dict(re.findall(r'(?m)^(\w+) = "(.*)"', read_chapter("mdps").setup))
     origin = _installed_from()
     if "vcs_info" in origin:
         address, commit = origin["url"], origin["vcs_info"]["commit_id"]
@@ -33,7 +33,9 @@ def this_library() -> Pin:
         same = (clone / ".git").exists() and _fingerprint(clone / LIBRARY.name) == fingerprint
         address = _git(clone, "remote", "get-url", "origin") if same else ""
         commit = _git(clone, "rev-parse", "HEAD") if same else ""
-    return Pin(stamped[0] if stamped else public_address(address), commit, fingerprint)
+    # The stamp comes second, because a fork inherits it. It is all that the site's wheel has.
+    repository = public_address(address) or stamped.get("REPOSITORY", "")
+    return Pin(repository, commit or stamped.get("COMMIT", ""), fingerprint)
 
 
 def has_uncommitted_changes() -> bool:
