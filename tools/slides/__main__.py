@@ -2,23 +2,28 @@
 
 import argparse
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 import nbformat
 import yaml
 
 from tools.browser import open_browser
 from tools.contents import chapters
-from tools.execution import ChapterError, up_to_date_outputs
+from tools.execution import ChapterError, up_to_date_outputs, usable_cores
 from tools.outputs import OutputStore
 from tools.project import ROOT
 from tools.slides import pages
-from tools.slides.check import find_faults
+from tools.slides.check import Checker
 from tools.slides.layout import Layout
 from tools.slides.notes import speaker_notes
 from tools.slides.outline import outline
 from tools.slides.reading import read_sections
 from tools.slides.typesetting import Typesetter
+
+MOST_BROWSERS = 4
 
 
 def main(arguments: Sequence[str] | None = None, root: Path = ROOT) -> None:
@@ -56,19 +61,31 @@ def _write_decks(wanted: list[pages.Chapter], folder: Path, root: Path) -> list[
         outputs = up_to_date_outputs(notebooks, OutputStore(root))
     except ChapterError as error:
         raise SystemExit(str(error)) from None
-    faults = []
-    with open_browser() as browser:
-        typesetter = Typesetter(browser)
-        layout = Layout(browser, typesetter)
-        for path, chapter in paths.items():
-            sections = read_sections(notebooks[path], outputs[path])
-            slides = layout.slides(outline(sections), chapter.number)
-            deck = folder / f"{chapter.entry.name}.html"
-            notes = speaker_notes(slides, sections)
-            deck.write_text(pages.deck(chapter, slides, notes, typesetter), "utf-8")
-            faults += find_faults(browser, deck)
-            print(f"{deck.name}: {len(slides) + pages.FIRST_NUMBER - 1} slides", flush=True)
-    return faults
+    waiting: SimpleQueue[Path] = SimpleQueue()
+    for path in paths:
+        waiting.put(path)
+    faults: dict[Path, list[str]] = {}
+
+    def work() -> None:
+        """Playwright needs a browser for each thread."""
+        with open_browser() as browser, suppress(Empty):
+            typesetter = Typesetter(browser)
+            layout, checker = Layout(browser, typesetter), Checker(browser)
+            while True:
+                path = waiting.get_nowait()
+                chapter, sections = paths[path], read_sections(notebooks[path], outputs[path])
+                slides = layout.slides(outline(sections), chapter.number)
+                deck = folder / f"{chapter.entry.name}.html"
+                notes = speaker_notes(slides, sections)
+                deck.write_text(pages.deck(chapter, slides, notes, typesetter), "utf-8")
+                faults[path] = checker.faults(deck)
+                print(f"{deck.name}: {len(slides) + pages.FIRST_NUMBER - 1} slides", flush=True)
+
+    count = min(len(paths), usable_cores(), MOST_BROWSERS)
+    with ThreadPoolExecutor(count) as pool:
+        for future in [pool.submit(work) for _ in range(count)]:
+            future.result()
+    return [fault for path in paths for fault in faults[path]]
 
 
 if __name__ == "__main__":

@@ -11,26 +11,30 @@ SMALLEST_TYPE = 20  # pixels on a slide 1280 wide, which is 15 points on a 13.33
 REQUIRED = ("objectives", "diagram", "equations", "pseudocode", "results", "questions")
 
 
-def find_faults(browser: Browser, deck: Path) -> list[str]:
-    """The deck is opened as a file, as a lecturer's copy is, and may load nothing else."""
-    faults: list[str] = []
-    address = deck.resolve().as_uri()
-    with browser.new_page(reduced_motion="reduce") as page:
-        page.on("pageerror", lambda error: faults.append(f"script error: {error.message}"))
-        page.on(
-            "request",
-            lambda request: (
-                faults.append(f"it needs another file: {request.url}")
-                if request.url != address and not request.url.startswith(("data:", "blob:"))
-                else None
+class Checker:
+    def __init__(self, browser: Browser) -> None:
+        self._errors: list[str] = []
+        self._requests: list[str] = []
+        self._page = browser.new_page(reduced_motion="reduce")
+        self._page.on("pageerror", lambda error: self._errors.append(error.message))
+        self._page.on("request", lambda request: self._requests.append(request.url))
+
+    def faults(self, deck: Path) -> list[str]:
+        """The deck is opened as a file, as a lecturer's copy is, and may load nothing else."""
+        self._errors.clear()
+        self._requests.clear()
+        address = deck.resolve().as_uri()
+        self._page.goto(address, timeout=TIMEOUT)
+        found = self._page.evaluate(INSPECT, SMALLEST_TYPE)
+        others = [url for url in self._requests if not url.startswith((address, "data:"))]
+        faults = [
+            *found["faults"],
+            *(f"script error: {message}" for message in self._errors),
+            *(f"it needs another file: {url}" for url in others),
+            *(
+                f'no slide has its {part}: see "The pattern" in docs/writing.md'
+                for part in REQUIRED
+                if part not in found["holds"]
             ),
-        )
-        page.goto(address, timeout=TIMEOUT)
-        found = page.evaluate(INSPECT, SMALLEST_TYPE)
-    faults += found["faults"]
-    faults += [
-        f'no slide has its {part}: see "The pattern" in docs/writing.md'
-        for part in REQUIRED
-        if part not in found["holds"]
-    ]
-    return [f"{deck.name}: {fault}" for fault in faults]
+        ]
+        return [f"{deck.name}: {fault}" for fault in faults]

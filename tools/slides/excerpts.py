@@ -12,19 +12,22 @@ RUN_IN_HEADING = re.compile(r"\*([^*]+[.?])\* +")
 REFERS_BACK = re.compile(
     r"\(?(?:This|That|These|Those|It|Its|They|Their|Such|So|Then|Hence|Thus|But|And|Or|Nor|Yet"
     r"|Therefore|However|Otherwise|Instead|Moreover|Finally|Both|Here|There(?! (?:is|are))"
-    r"|Neither|(?:Each|All|One|None) (?:of|is|are|has|have|one)|For example|In other words|Similarly|Likewise|Now|Next|Again|Also"
+    r"|Neither|(?:Each|All|One|None) (?:of|is|are|has|have|one)"
+    r"|For example|In other words|Similarly|Likewise|Now|Next|Again|Also"
     r"|The (?:result|same|other|first|second|third|last|rest|answer|reason))\b"
     r"|(?:\S+ ){0,5}(?:this|these|those|such|them|therefore|then|also|instead|it)\b"
     r"(?! chapter| book)"
 )
 NEXT_IN_SERIES = re.compile(r"(?:The |In the )?(?:[Ss]econd|[Tt]hird|[Ff]ourth|other)\b|But\b")
+ANNOUNCES_SERIES = re.compile(r"^(?:\S+ ){0,5}(?:[Tt]wo|[Tt]hree|[Ff]our) \w+s\b[^,:]{0,30}\.$")
 DEFINES_SYMBOL = re.compile(
     r"(?:\b[Ll]et|\b[Ww]rite|\bdenotes?|^Here|^The symbol|^Recall|^Suppose)\b(?! us).*\$"
 )
 # Names of environments, such as `CartPole-v1`, are set as code but are not about the code.
 ABOUT_CODE = re.compile(
     r"`|\b(?:next|following|this|folded) (?:cell|function)"
-    r"|\blistings?\b|\b[Tt]he (?:code|cell|library)\b"
+    r"|\b(?:class|function|cell)s? (?:below|above)|\blistings?\b"
+    r"|\b[Tt]he (?:code|cell|library)\b"
 )
 SHORT_SENTENCE = 8  # words
 
@@ -66,6 +69,8 @@ def is_about_code(sentence: str) -> bool:
 def opening(parts: list[str], words: int) -> range:
     """The first sentence, as many more as fit, and any that those leave the reader awaiting."""
     count = min(1, len(parts))
+    if parts and ANNOUNCES_SERIES.search(parts[0]):
+        words *= 3
     while count < len(parts) and (
         word_count(*parts[: count + 1]) <= words
         or parts[count - 1].endswith("?")
@@ -84,7 +89,10 @@ def lead_in(parts: list[str], words: int) -> range:
     """The last sentences, starting from one that makes sense without those before it."""
     starts = [0, *(index for index, part in enumerate(parts) if stands_alone(part))]
     fitting = [start for start in starts if word_count(*parts[start:]) <= words]
-    return range(min(fitting, default=starts[-1]), len(parts))
+    start = min(fitting, default=starts[-1])
+    if words and word_count(*parts[start:]) <= SHORT_SENTENCE:  # such as "This gives"
+        start = max((each for each in starts if each < start), default=start)
+    return range(start, len(parts))
 
 
 def group(parts: list[str], chosen: set[int], words: int) -> list[range]:

@@ -3,16 +3,19 @@
 import base64
 import html
 import io
+from dataclasses import replace
 
 from bs4 import BeautifulSoup
 from PIL import Image
 
 from tools.slides.reading import Block
-from tools.slides.topics import Exhibit
+from tools.slides.topics import Exhibit, Topic
 
 KINDS = ("diagram", "figure", "animation", "interactive")
 # The room for a picture in each placement, as a width and a height in pixels.
 ROOM = {"above": (1000, 340), "beside": (730, 540), "tall": (730, 648)}
+LIVE_ZOOMS = (1.5, 1.35, 1.2)
+LARGEST_SCALE = 0.9  # figures are stored at twice their size on the page
 
 
 def exhibit(block: Block) -> Exhibit:
@@ -24,9 +27,20 @@ def exhibit(block: Block) -> Exhibit:
         shown = min(560, round(440 * width / height))
         player = f'<div class="animation" style="width:{shown}px">{block.text}</div>'
         return Exhibit(player, "beside", block.position)
-    fallback = _picture(*_first_image(block, "img.rlbook-fallback"), block.position)
-    live = f'<div class="live">{block.text}</div>'
-    return Exhibit(live, "tall", block.position, fallback=fallback)
+    return _picture(*_first_image(block, "img.rlbook-fallback"), block.position)
+
+
+def made_live(static: Topic, block: Block, caption: str) -> Topic:
+    """An interactive figure as large as fits, with its static picture as the last resort."""
+    topic = static
+    for zoom in sorted(LIVE_ZOOMS):
+        figure = (
+            f'<figure><div class="live" style="zoom:{zoom}">{block.text}</div>'
+            f"<figcaption>{caption}</figcaption></figure>"
+        )
+        live = Exhibit(figure, "whole", block.position)
+        topic = replace(static, items=[], exhibit=live, fallback=topic)
+    return topic
 
 
 def description(block: Block) -> str:
@@ -40,7 +54,7 @@ def _picture(png: str, alt: str, position: int, holds: str = "") -> Exhibit:
         "above" if height < 0.42 * width else "tall" if height > 0.85 * width else "beside"
     )
     room_width, room_height = ROOM[placement]
-    scale = min(room_width / width, room_height / height)
+    scale = min(room_width / width, room_height / height, LARGEST_SCALE)
     image = (
         f'<img src="data:image/png;base64,{png}" alt="{html.escape(alt)}" '
         f'width="{round(width * scale)}" height="{round(height * scale)}">'

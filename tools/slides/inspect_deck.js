@@ -1,6 +1,8 @@
 // Returns the faults of every slide, and the required parts that the deck holds.
 async (smallestType) => {
   await Promise.allSettled([...document.images].map((image) => image.decode()));
+  // An interactive figure draws itself again in the frame after it learns its width.
+  for (const frame of [1, 2]) await new Promise(requestAnimationFrame);
   const faults = new Set();
   const slides = [...document.querySelectorAll(".slide")];
   const isOutside = (inner, outer) =>
@@ -18,6 +20,8 @@ async (smallestType) => {
     const report = (fault) => faults.add(`slide ${index + 1} (${title}): ${fault}`);
     const frame = slide.getBoundingClientRect();
     const scale = frame.width / slide.offsetWidth;
+
+    if (slide.dataset.error) report(`script error: ${slide.dataset.error}`);
 
     for (const area of slide.querySelectorAll("header, .text, .exhibit")) {
       const bounds = area.getBoundingClientRect();

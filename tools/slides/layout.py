@@ -6,7 +6,8 @@ from itertools import pairwise
 from playwright.sync_api import Browser
 
 from tools.slides import pages
-from tools.slides.topics import LEAST_WORDS, Topic, halve_table
+from tools.slides.items import halve_table
+from tools.slides.topics import Topic
 from tools.slides.typesetting import Typesetter
 
 SLIDE_COST = 100
@@ -14,14 +15,20 @@ UNEVENNESS_COST = 250  # for a slide that is empty; it falls with the square of 
 WORDS = 110  # each word over this on a slide costs WORD_COST
 WORD_COST = 6
 SLACK = 12  # pixels left free, in case the lecturer's browser breaks a line elsewhere
-MEASURE = """() => [...document.querySelectorAll(".slide")].map((slide) => {
-  const text = slide.querySelector(".text"), exhibit = slide.querySelector(".exhibit");
-  return [
-    text.clientHeight,
-    [...text.children].map((item) => item.offsetHeight),
-    !exhibit || exhibit.scrollHeight <= exhibit.clientHeight + 1,
-  ];
-})"""
+MEASURE = """async () => {
+  // An interactive figure draws itself again in the frame after it learns its width.
+  if (document.querySelector(".live")) {
+    for (const frame of [1, 2]) await new Promise(requestAnimationFrame);
+  }
+  return [...document.querySelectorAll(".slide")].map((slide) => {
+    const text = slide.querySelector(".text"), exhibit = slide.querySelector(".exhibit");
+    return [
+      text.clientHeight,
+      [...text.children].map((item) => item.offsetHeight),
+      !exhibit || exhibit.scrollHeight <= exhibit.clientHeight + 1,
+    ];
+  });
+}"""
 
 
 @dataclass(frozen=True)
@@ -51,8 +58,8 @@ class Layout:
 
 def _made_to_fit(topic: Topic, sizes: Sizes) -> Topic | None:
     """The topic with a smaller exhibit or with a table halved, if it needs and allows one."""
-    if topic.exhibit and topic.exhibit.fallback and not sizes.exhibit_fits:
-        return replace(topic, exhibit=topic.exhibit.fallback)
+    if topic.fallback and not sizes.exhibit_fits:
+        return topic.fallback
     for index, (item, height) in enumerate(zip(topic.items, sizes.heights, strict=True)):
         if height > sizes.room - SLACK and len(item.rows) > 2:
             items = [*topic.items[:index], *halve_table(item), *topic.items[index + 1 :]]
@@ -70,9 +77,7 @@ def divide(topic: Topic, sizes: Sizes) -> list[Topic]:
             replace(topic, items=topic.items[count:]),
             replace(sizes, heights=sizes.heights[count:]),
         )
-        return (
-            [before, *rest] if sum(item.words for item in before.items) >= LEAST_WORDS else rest
-        )
+        return [before, *rest] if before.is_worth_showing() else rest
     return [
         replace(
             topic,

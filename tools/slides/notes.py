@@ -34,7 +34,7 @@ def _positions(slide: Topic) -> set[int]:
 def _html(block: Block) -> str:
     inside = "".join(map(_html, block.children))
     match block.kind:
-        case "paragraph":
+        case "paragraph" | "caption":
             return f"<p>{markup.inline(block.text)}</p>"
         case "equation":
             return markup.equation(block.text)

@@ -1,6 +1,7 @@
 """Which sentences of a section's prose go on its slides. The rest go in the speaker notes."""
 
 import re
+from itertools import pairwise
 
 from tools.slides import excerpts, exhibits
 from tools.slides.reading import Block, Section
@@ -9,6 +10,7 @@ DISPLAYS = ("equation", "list", "table")
 RESULTS = ("claim", "printed", "result table")
 # How many words of a paragraph are taken, by the job that they do.
 LEAD_IN, EXPLANATION, OPENING, SET_UP = 35, 35, 45, 50
+GAP = 45
 POINTS_AT_FIGURE = re.compile(r"Figure \d+ [^:]*\.$")
 
 
@@ -51,7 +53,7 @@ def choose(section: Section, blocks: list[Block], index: int) -> set[int]:
     elif before == "equation":
         run = excerpts.opening(parts, EXPLANATION)
         chosen |= until_code(run) | ({0} if text[0].islower() else set())
-    elif after != "listing" and "listing" not in kinds:
+    elif after != "listing" and ("listing" not in kinds or "equation" in later):
         is_only_prose = kinds <= {"paragraph", "list", "table", "blockquote"}
         if is_only_prose and _refers_back(blocks[index + 1 : index + 2]):
             chosen |= until_code(excerpts.opening(parts, 2 * OPENING))
@@ -65,6 +67,8 @@ def choose(section: Section, blocks: list[Block], index: int) -> set[int]:
             chosen.update(run)
     elif (after in RESULTS or after in exhibits.KINDS) and not heading:
         chosen |= _set_up(parts)
+        if before == "listing" and not excerpts.stands_alone(parts[0]):
+            chosen.discard(0)  # it speaks of the code above
     if "equation" in later or before == "equation":
         defining = excerpts.symbol_definitions(parts)
         chosen |= {n for n in defining if not excerpts.is_about_code(parts[n])}
@@ -86,6 +90,9 @@ def _set_up(parts: list[str]) -> set[int]:
 
 
 def _bridge(chosen: set[int], parts: list[str]) -> set[int]:
-    """Leaving out one sentence between two others saves little, and breaks the argument."""
-    gaps = {n for n in range(len(parts)) if {n - 1, n + 1} <= chosen}
-    return chosen | {n for n in gaps if not excerpts.is_about_code(parts[n])}
+    """Leaving out a few words between two excerpts saves little, and breaks the argument."""
+    for before, after in pairwise(sorted(chosen)):
+        gap = parts[before + 1 : after]
+        if excerpts.word_count(*gap) <= GAP and not any(map(excerpts.is_about_code, gap)):
+            chosen = chosen | set(range(before, after))
+    return chosen

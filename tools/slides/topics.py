@@ -3,11 +3,7 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from tools.slides import markup
-from tools.slides.excerpts import word_count
-
-LEAST_WORDS = 25  # prose that is shorter than this gets no slide of its own
-TABLE_WORDS = 150  # a table with more is divided, even if it would fit
+LEAST_WORDS = 40  # prose that is shorter than this gets no slide of its own
 
 
 class Break(IntEnum):
@@ -44,19 +40,26 @@ class Exhibit:
     """A figure or a table that stays in view on every slide of its topic.
 
     Attributes:
-        placement: "beside" the text, "above" it, or "tall", which is beside the title too.
-        fallback: What to show instead, if this turns out not to fit.
+        placement: "beside" the text, "above" it, "tall", which is beside the title too, or
+            "whole", which leaves no room for text.
     """
 
     html: str
     placement: str
     position: int
     holds: str = ""
-    fallback: "Exhibit | None" = None
 
 
 @dataclass
 class Topic:
+    """Some items under one title. After the layout, each topic is one slide.
+
+    Attributes:
+        style: A class for its slides in deck.css.
+        is_sparse: It has so little text that the type is enlarged.
+        fallback: What to show instead, if the exhibit turns out not to fit.
+    """
+
     title: str
     part: str
     items: list[Item] = field(default_factory=list)
@@ -64,19 +67,15 @@ class Topic:
     style: str = ""
     in_contents: bool = True
     is_sparse: bool = False
+    fallback: "Topic | None" = None
 
+    def words(self) -> int:
+        return sum(item.words for item in self.items)
 
-def table_items(rows: list[list[str]], position: int, cost: int, holds: str = "") -> list[Item]:
-    words = word_count(*(cell for row in rows for cell in row if not cell[-1:].isdigit()))
-    item = Item(markup.table(rows), position, words // 2, cost, holds, rows=rows)
-    return halve_table(item) if words > TABLE_WORDS and len(rows) > 2 else [item]
+    def is_prose(self) -> bool:
+        is_bullet = (item.html.startswith('<p class="point">') for item in self.items)
+        return not self.exhibit and all(is_bullet)
 
-
-def halve_table(item: Item) -> list[Item]:
-    """Both halves have the header, and the second must start a slide."""
-    header, *rows = item.rows
-    middle = (len(rows) + 1) // 2
-    return [
-        *table_items([header, *rows[:middle]], item.position, item.cost, item.holds),
-        *table_items([header, *rows[middle:]], item.position, -Break.BAD, item.holds),
-    ]
+    def is_worth_showing(self) -> bool:
+        defines_term = any("<strong>" in item.html for item in self.items)
+        return not self.is_prose() or defines_term or self.words() >= LEAST_WORDS

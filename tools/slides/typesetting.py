@@ -9,7 +9,7 @@ from pathlib import Path
 
 from playwright.sync_api import Browser
 
-from tools.slides.equations import split_tag, widen
+from tools.wide_equations import wide_form
 
 FORMULA = re.compile(r"<tex-(inline|display)>([^<]*)</tex-\1>")
 EM_PER_EX = 0.442 * 1.1  # MathJax's x-height, enlarged to suit the text beside it
@@ -50,10 +50,10 @@ class Typesetter:
         """Replace each placeholder that `markup` wrote with its formula."""
         wanted = set()
         for kind, source in FORMULA.findall(page):
-            tex = split_tag(html.unescape(source))[0]
+            tex = _split_tag(html.unescape(source))[0]
             wanted.add((tex, kind == "display"))
             if kind == "display":
-                wanted.add((widen(tex), True))
+                wanted.add((wide_form(tex) or tex, True))
         if missing := sorted(wanted - self._drawings.keys()):
             drawn, self._glyphs = json.loads(self._page.evaluate(DRAW, missing))
             for formula, svg in zip(missing, drawn, strict=True):
@@ -67,17 +67,25 @@ class Typesetter:
         return f'<svg id="glyphs" aria-hidden="true"><defs>{outlines}</defs></svg>'
 
     def _replace(self, found: re.Match[str]) -> str:
-        tex, number = split_tag(html.unescape(found[2]))
+        tex, number = _split_tag(html.unescape(found[2]))
         if found[1] == "inline":
             return self._drawings[tex, False].svg
         usual, least_joined, least = EQUATION_SIZES
-        drawing = self._drawings[widen(tex), True]
+        drawing = self._drawings[wide_form(tex) or tex, True]
         if drawing.width * least_joined > EQUATION_WIDTH:
             drawing = self._drawings[tex, True]
         size = max(least, min(usual, int(EQUATION_WIDTH / max(drawing.width, 1))))
         label = f'<span class="number">({number})</span>' if number else ""
         formula = f'<span class="formula" style="font-size:{size}px">{drawing.svg}</span>'
         return f'<div class="equation{" key" * bool(number)}">{formula}{label}</div>'
+
+
+def _split_tag(tex: str) -> tuple[str, str]:
+    """The equation without its number, and the number, which is "" if it has none."""
+    tags = re.findall(r"\\tag\{([^}]*)\}", tex)
+    if len(tags) != 1:
+        return tex, ""
+    return tex.replace(f"\\tag{{{tags[0]}}}", "").strip(), tags[0]
 
 
 def _tidy(svg: str, tex: str) -> _Drawing:

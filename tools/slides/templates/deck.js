@@ -11,6 +11,9 @@
   function show(index, answered = false) {
     current = Math.max(0, Math.min(slides.length - 1, index));
     const slide = slides[current];
+    if (document.activeElement?.closest(`.slide:not(#${slide.id})`)) {
+      document.activeElement.blur();
+    }
     slides.forEach((each) => each.classList.toggle("current", each === slide));
     slide.classList.toggle("answered", answered);
     shrinkToFit(slide.querySelector(".text"));
@@ -101,7 +104,7 @@
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (key === "Escape") return target.blur?.();
     // A figure's controls keep their keys, apart from the two that a remote control sends.
-    if (target.closest?.(".exhibit") && !key.startsWith("Page")) return;
+    if (target.matches?.(".exhibit :not(button)") && !key.startsWith("Page")) return;
     if (target.closest?.("a, button") && [" ", "Enter"].includes(key)) return;
     if (/^\d$/.test(key)) {
       typedNumber += key;
