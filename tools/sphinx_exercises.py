@@ -5,7 +5,6 @@ from typing import Any
 
 import nbformat
 from sphinx.application import Sphinx
-from sphinx.search import js_index
 
 from rlbook_lib.exercises.catalogue import CHAPTERS, PROJECTS
 from tools.solutions import fold_solutions
@@ -15,7 +14,6 @@ from tools.teaching import fill_in
 def setup(app: Sphinx) -> dict[str, Any]:
     app.add_config_value("show_solutions", True, "env", bool)
     app.connect("source-read", add_to_page, priority=600)  # after the outputs are in
-    app.connect("build-finished", forget_removed_words)
     return {"parallel_read_safe": True}
 
 
@@ -27,12 +25,3 @@ def add_to_page(app: Sphinx, page: str, source: list[str]) -> None:
         notebook = nbformat.reads(source[0], as_version=4)
         fold_solutions(notebook, path.name)
         source[0] = nbformat.writes(notebook)
-
-
-def forget_removed_words(app: Sphinx, error: Exception | None) -> None:
-    """Sphinx's search keeps the words of an earlier build, and so those of the solutions."""
-    file = Path(app.outdir, "searchindex.js")
-    if error is None and file.exists():
-        index = js_index.loads(file.read_text("utf-8"))
-        index["terms"] = {word: pages for word, pages in index["terms"].items() if pages != []}
-        file.write_text(js_index.dumps(index), "utf-8")
