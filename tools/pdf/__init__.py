@@ -1,0 +1,1 @@
+"""Printing the built site as a book. docs/pdf.md describes the steps."""
