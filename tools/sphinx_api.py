@@ -38,7 +38,7 @@ def reference() -> str:
         module = "rlbook_lib" if name in rl.__all__ else member.__module__
         if inspect.ismodule(member):
             modules[f"rl.{name}"] = [
-                _directive(member.__name__, each, getattr(member, each))
+                _directive(f"rlbook_lib.{name}", each, getattr(member, each))
                 for each in member.__all__
             ]
         elif inspect.isclass(member):
