@@ -29,17 +29,20 @@ class Reader:
         self.root = root
 
     def slide(self, label, value):
-        self.root.get_by_label(label).and_(self.root.locator("input")).fill(f"{value:g}")
+        self.input(label).fill(f"{value:g}")
 
     def tick(self, label, checked):
-        self.root.get_by_label(label).set_checked(checked)
+        self.input(label).set_checked(checked)
+
+    def input(self, label):
+        return self.root.locator("label", has_text=label).locator("input")
 
     def press(self, *names):
         for name in names:
             self.button(name).press("Enter")
 
     def button(self, name):
-        return self.root.get_by_role("button", name=name, exact=True)
+        return self.root.locator(f'button:text-is("{name}")')
 
     def position_of(self, row, column):
         """The middle of a cell, as the argument of a click or a tap on the grid."""

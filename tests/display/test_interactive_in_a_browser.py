@@ -30,7 +30,7 @@ DIRECTIONS = ["up", "right", "down", "left"]
 
 @pytest.fixture(scope="module")
 def agent():
-    brief = rl.FB.tuned_settings()[TWO_ROOMS] | {"total_steps": 4_000}
+    brief = rl.FB.tuned_settings()[TWO_ROOMS] | {"total_steps": 3_000}
     agent = rl.FB(gym.make(TWO_ROOMS, rewards={}), 0, **brief)
     agent.learn()
     return agent
@@ -554,7 +554,7 @@ def test_what_the_chapter_says_of_the_temperature(show):
 def assert_zero_shot(reader, agent, rewards, selected):
     maze, gamma = gym.make(TWO_ROOMS, rewards=rewards).unwrapped, agent.settings.gamma
     Q = agent.q_values(range(25), task=agent.task_from_rewards(range(25), maze.rewards))
-    assert_greedy(reader, maze, Q, tolerance=1e-5)
+    assert_greedy(reader, maze, Q, tolerance=1e-5 * np.abs(Q).max())
     P, r = rl.tabular_model(maze)
     arrows = reader.arrows()
     V = eq.policy_evaluation(P, r, np.eye(5)[[arrows[cell] for cell in maze.cells]], gamma)
@@ -592,8 +592,9 @@ def test_a_deeper_network_with_normalised_inputs_is_run_correctly(show):
     options = {"hidden": (16, 8), "z_dim": 5, "gamma": 0.8, "normalize_observations": True}
     agent = rl.FB(TWO_ROOMS, 0, learning_starts=100, **options)
     agent.learn(200)
-    reader = show(rl.interactive.zero_shot_policy(agent, gym.make(TWO_ROOMS, rewards=TASK)))
-    assert_zero_shot(reader, agent, TASK, (0, 0))
+    task = {cell: 1000 * reward for cell, reward in TASK.items()}  # to show more digits
+    reader = show(rl.interactive.zero_shot_policy(agent, gym.make(TWO_ROOMS, rewards=task)))
+    assert_zero_shot(reader, agent, task, (0, 0))
 
 
 def test_what_the_chapter_says_of_painting_rewards(show):
@@ -653,14 +654,15 @@ def test_two_copies_of_one_output_are_independent(page, figures):
 
 
 def test_each_works_alone_in_a_sandboxed_frame(page, figures):
-    for name, figure in figures.items():
-        source = html.escape(document(figure))
-        options = 'sandbox="allow-scripts" width="760" height="650"'
-        page.set_content(f'<iframe {options} srcdoc="{source}"></iframe>')
-        reader = Reader(page.frame_locator("iframe").locator(".rlbook-started"))
+    frame = '<iframe sandbox="allow-scripts" width="760" id="{}" srcdoc="{}"></iframe>'
+    page.set_content(
+        "".join(frame.format(k, html.escape(document(f))) for k, f in figures.items())
+    )
+    for name in figures:
+        reader = Reader(page.frame_locator(f"#{name}").locator(".rlbook-started"))
         before = reader.readout()
         if name in ("q_learning", "fb"):
-            reader.click_cell(1, 1)
+            reader.grid.press("ArrowRight")
         else:
             reader.root.get_by_role("slider").first.press("ArrowLeft")
         assert reader.readout() != before, name

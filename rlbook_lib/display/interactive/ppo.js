@@ -12,10 +12,10 @@ function clippedTerm(ratio, advantage, epsilon, takeMinimum) {
   return { term, derivative: Math.abs(term - unclipped) < ROUNDING ? advantage : 0 };
 }
 
-function build(ui, data) {
+function build(ui, { clipRange }) {
   const [min, max] = RATIOS;
   const ratio = ui.slider("Probability ratio", { min, max, step: 0.01, value: 1 });
-  const epsilon = ui.slider("Clip range ε", { min: 0.05, max: 0.5, step: 0.05, value: data.epsilon });
+  const epsilon = ui.slider("Clip range ε", { min: 0.05, max: 0.5, step: 0.05, value: clipRange });
   const minimum = ui.checkbox("Take the minimum, as PPO does", true);
   const at = (r, advantage) => clippedTerm(r, advantage, epsilon.value, minimum.checked);
   let axes;

@@ -14,7 +14,7 @@ def ppo_clip() -> InteractiveFigure:
     return InteractiveFigure(
         title="PPO's clipped surrogate objective",
         scripts=["ppo"],
-        data={"epsilon": EPSILON},
+        data={"clipRange": EPSILON},
         picture=static_picture(_draw, height=3.2),
         alt="The clipped objective against the probability ratio. For a positive advantage it "
         "is flat above 1.2, and for a negative advantage it is flat below 0.8.",

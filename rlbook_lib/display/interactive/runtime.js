@@ -71,6 +71,7 @@ class Interface {
   // scrolls the page, as it does elsewhere.
   onPoint(svg, point) {
     let usingMouse = false;
+    let dragging = false;
     const report = (event) => {
       const box = svg.getBoundingClientRect();
       const scale = this.width / box.width;
@@ -80,12 +81,12 @@ class Interface {
     svg.classList.add("rlbook-pointable");
     svg.addEventListener("pointerdown", (event) => {
       usingMouse = event.pointerType === "mouse";
-      if (!usingMouse || event.button !== 0) return;
-      svg.setPointerCapture(event.pointerId);
-      report(event);
+      dragging = usingMouse && event.button === 0;
+      if (dragging) report(event);
     });
     svg.addEventListener("pointermove", (event) => {
-      if (usingMouse && svg.hasPointerCapture(event.pointerId)) report(event);
+      dragging &&= event.buttons === 1;
+      if (dragging) report(event);
     });
     svg.addEventListener("click", (event) => usingMouse || report(event));
   }

@@ -75,8 +75,15 @@ function drawWeightSpace(update, width) {
   const region = { fill: GREEN, opacity: 0.25 };
   const accepted = (cx, cy) => disc(cx, cy, 4, { fill: INK });
   const shapes = [
-    legend(4, 10, [["KL ≤ δ", boxKey(GREEN, region)], ["quadratic approximation", lineKey(INK, DASHED)]]),
-    legend(4, 29, [["ordinary", lineKey(BLUE)], ["natural", lineKey(ORANGE)], ["accepted", accepted]]),
+    legend(4, 10, [
+      ["KL ≤ δ", boxKey(GREEN, region)],
+      ["quadratic approximation", lineKey(INK, DASHED)],
+    ]),
+    legend(4, 29, [
+      ["ordinary", lineKey(BLUE)],
+      ["natural", lineKey(ORANGE)],
+      ["accepted", accepted],
+    ]),
     axes.frame({ xLabel: "change in μ" }),
     text(0, 0, "change in log σ", { transform: `translate(8 ${44 + height / 2}) rotate(-90)` }),
     polygon(directions.map((each) => axes.at(update.toBoundary(each))), region),
