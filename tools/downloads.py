@@ -40,8 +40,7 @@ def write_downloads(
                     each.source = with_working_links(each.source, page, pages, edition)
             write_notebook(notebook, path := site / NOTEBOOKS / f"{page}.ipynb")
             archive.write(path, path.name)
-            if not edition.site:
-                _write_script(path)
+            _write_script(path)
     return wheel
 
 

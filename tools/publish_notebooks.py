@@ -22,7 +22,7 @@ class PublishError(Exception):
 
 
 def publish(folder: Path, clone: Path, remote: str = "origin") -> str:
-    """Make `folder` the whole of the branch's next commit, and return that commit.
+    """Make the notebooks in `folder` the whole of the branch's next commit, and return it.
 
     The clone's own files, index and branches are not touched.
     """
@@ -30,7 +30,8 @@ def publish(folder: Path, clone: Path, remote: str = "origin") -> str:
     parent = _published_commit(clone, remote)
     with tempfile.TemporaryDirectory() as temporary:
         index = {"GIT_INDEX_FILE": str(Path(temporary, "index"))}
-        _git(clone, "--work-tree", str(folder.resolve()), "add", "--all", "--force", **index)
+        files = f"--work-tree={folder.resolve()}"
+        _git(clone, files, "add", "--force", "--", ":(top)*.ipynb", **index)
         tree = _git(clone, "write-tree", **index)
     if parent and tree == _git(clone, "rev-parse", f"{parent}^{{tree}}"):
         return parent

@@ -26,6 +26,7 @@ SETUP_CELL = Template("""\
 import os
 import subprocess
 import sys
+from functools import partial
 from importlib import invalidate_caches, metadata, util
 from pathlib import Path
 from tempfile import mkdtemp
@@ -55,6 +56,10 @@ NEEDS = {
     "torch": "torch",
     "tqdm": "tqdm",
 }
+notebook_folder = Path.cwd()
+pip_install = [sys.executable, "-m", "pip", "install", "--quiet"]
+no_prompts = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
+run_quietly = partial(subprocess.run, env=no_prompts, capture_output=True)
 
 
 def library_is_ready():
@@ -70,9 +75,7 @@ def library_is_ready():
 
 
 def pip_error(*arguments):
-    command = [sys.executable, "-m", "pip", "install", "--quiet", *arguments]
-    variables = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
-    result = subprocess.run(command, env=variables, capture_output=True)
+    result = run_quietly([*pip_install, *arguments])
     invalidate_caches()
     return f"pip says: {result.stderr.decode(errors='replace')}" if result.returncode else ""
 
@@ -110,8 +113,8 @@ def install_library():
     if WHEEL:
         advice = (
             f"Download the library, {WHEEL}, from this chapter's page of the book. Put it in "
-            f"{Path.cwd()}, and run this cell again. If the page now offers a newer library, "
-            "download the notebook again too."
+            f"{notebook_folder}, and run this cell again. If the page now offers a newer "
+            "library, download the notebook again too."
         )
     else:
         advice = (
