@@ -278,6 +278,15 @@ class TestAFinishedDeck:
             visited.append(self.current(page))
         assert visited == [2, 3, 2, 5, 1, 2, 1]
 
+    def test_a_swipe_to_the_left_goes_forward(self, page):
+        self.go_to(page, "h1")
+        session = page.context.new_cdp_session(page)
+        for kind, across in (("Start", [150]), ("Move", [90]), ("Move", [20]), ("End", [])):
+            points = [{"x": x, "y": 240} for x in across]
+            event = {"type": f"touch{kind}", "touchPoints": points}
+            session.send("Input.dispatchTouchEvent", event)
+        page.wait_for_selector("#slide-2.current")
+
     def test_a_figure_keeps_the_arrow_keys_while_it_is_in_use(self, page):
         number = self.go_to(page, "input")
         page.locator("input").press("ArrowRight")

@@ -15,8 +15,8 @@ REFERS_BACK = re.compile(
     r"|Neither|(?:Each|All|One|None) (?:of|is|are|has|have|one)"
     r"|For example|In other words|Similarly|Likewise|Now|Next|Again|Also"
     r"|The (?:result|same|other|first|second|third|last|rest|answer|reason))\b"
-    r"|(?:\S+ ){0,5}(?:this|these|those|such|them|therefore|then|also|instead|it)\b"
-    r"(?! chapter| book)"
+    r"|(?:\S+ ){0,5}(?:those|such|them|therefore|then|also|instead|it)\b"
+    r"|[^:]*\b(?:this|these)\b(?! chapter| book)"
 )
 NEXT_IN_SERIES = re.compile(r"(?:The |In the )?(?:[Ss]econd|[Tt]hird|[Ff]ourth|other)\b|But\b")
 ANNOUNCES_SERIES = re.compile(r"^(?:\S+ ){0,5}(?:[Tt]wo|[Tt]hree|[Ff]our) \w+s\b[^,:]{0,30}\.$")
@@ -25,7 +25,7 @@ DEFINES_SYMBOL = re.compile(
 )
 # Names of environments, such as `CartPole-v1`, are set as code but are not about the code.
 ABOUT_CODE = re.compile(
-    r"`|\b(?:next|following|this|folded) (?:cell|function)"
+    r"`|^Here is an? |\b(?:next|following|this|folded) (?:cell|function)"
     r"|\b(?:class|function|cell)s? (?:below|above)|\blistings?\b"
     r"|\b[Tt]he (?:code|cell|library)\b"
 )
@@ -36,7 +36,7 @@ def sentences(text: str) -> list[str]:
     masked = PROTECTED.sub(lambda found: "X" * len(found[0]), text)
     ends = [found.end() for found in BOUNDARY.finditer(masked)]
     pieces = (text[a:b].strip() for a, b in zip([0, *ends], [*ends, len(text)], strict=True))
-    return [piece for piece in pieces if piece and piece != "∎"]
+    return [piece for piece in pieces if piece and piece != "∎"] or [text]
 
 
 def word_count(*texts: str) -> int:
@@ -59,7 +59,7 @@ def split_heading(text: str) -> tuple[str, str]:
 
 
 def stands_alone(sentence: str) -> bool:
-    return not sentence[0].islower() and not REFERS_BACK.match(sentence)
+    return not sentence[:1].islower() and not REFERS_BACK.match(sentence)
 
 
 def is_about_code(sentence: str) -> bool:

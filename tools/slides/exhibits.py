@@ -13,7 +13,7 @@ from tools.slides.topics import Exhibit, Topic
 
 KINDS = ("diagram", "figure", "animation", "interactive")
 # The room for a picture in each placement, as a width and a height in pixels.
-ROOM = {"above": (1000, 340), "beside": (730, 540), "tall": (730, 648)}
+ROOM = {"above": (1000, 330), "beside": (730, 540), "tall": (730, 648)}
 LIVE_ZOOMS = (1.5, 1.35, 1.2)
 LARGEST_SCALE = 0.9  # figures are stored at twice their size on the page
 

@@ -106,7 +106,9 @@ class _SectionOutline:
     def _add_paragraph(self, index: int, before: str) -> None:
         items, last = self._paragraph(index, before), self._topics[-1]
         after = "".join(block.kind for block in self._blocks[index + 1 : index + 2])
-        if after in exhibits.KINDS and before != "equation" and not last.is_prose():
+        first = excerpts.sentences(self._blocks[index].text)[0]
+        continues = before == "equation" or not excerpts.stands_alone(first)
+        if after in exhibits.KINDS and not continues and not last.is_prose():
             self._topics.append(self._new())  # it leads to the figure, and may join it
         self._add_text(items)
 

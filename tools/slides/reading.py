@@ -96,7 +96,9 @@ def _text_block(node: SyntaxTreeNode) -> Block:
             return Block("equation", re.sub(r"(?m)^\s*> ?", "", node.content).strip())
         case "table":
             rows = [row for group in node.children for row in group.children]
-            return Block("table", rows=[[c.children[0].content for c in r] for r in rows])
+            return Block(
+                "table", rows=[[c.children[0].content for c in r.children] for r in rows]
+            )
         case "bullet_list" | "ordered_list":
             start = int(node.attrs.get("start", 1)) if node.type == "ordered_list" else None
             return Block("list", children=list(map(_text_block, node.children)), start=start)

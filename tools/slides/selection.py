@@ -20,7 +20,8 @@ def is_worked_example(section: Section) -> bool:
 
 def without_proofs(blocks: list[Block]) -> list[Block]:
     """A proof is left to the notes, unless it has a numbered equation for others to cite."""
-    kept, start = [], None
+    kept: list[Block] = []
+    start = None
     for block in blocks:
         if block.kind == "paragraph" and block.text.startswith("*Proof"):
             start = len(kept)
@@ -78,7 +79,8 @@ def choose(section: Section, blocks: list[Block], index: int) -> set[int]:
 
 
 def _refers_back(blocks: list[Block]) -> bool:
-    return any(b.kind == "paragraph" and not excerpts.stands_alone(b.text) for b in blocks)
+    firsts = [excerpts.sentences(b.text)[0] for b in blocks if b.kind == "paragraph"]
+    return not all(map(excerpts.stands_alone, firsts))
 
 
 def _set_up(parts: list[str]) -> set[int]:
