@@ -20,6 +20,7 @@ REFERS_BACK = re.compile(
 )
 NEXT_IN_SERIES = re.compile(r"(?:The |In the )?(?:[Ss]econd|[Tt]hird|[Ff]ourth|other)\b|But\b")
 ANNOUNCES_SERIES = re.compile(r"^(?:\S+ ){0,5}(?:[Tt]wo|[Tt]hree|[Ff]our) \w+s\b[^,:]{0,30}\.$")
+PROMISES_MORE = re.compile(r"\?$|^There (?:is|are) (?:an?|another|two|three) .{0,40}$")
 DEFINES_SYMBOL = re.compile(
     r"(?:\b[Ll]et|\b[Ww]rite|\bdenotes?|^Here|^The symbol|^Recall|^Suppose)\b(?! us).*\$"
 )
@@ -73,7 +74,7 @@ def opening(parts: list[str], words: int) -> range:
         words *= 3
     while count < len(parts) and (
         word_count(*parts[: count + 1]) <= words
-        or parts[count - 1].endswith("?")
+        or PROMISES_MORE.search(parts[count - 1])
         or NEXT_IN_SERIES.match(parts[count])
     ):
         count += 1

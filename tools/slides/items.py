@@ -50,7 +50,7 @@ def list_items(
 def steps(block: Block, holds: str = "pseudocode", first_cost: int = Break.GOOD) -> list[Item]:
     """A numbered list as rows with their full numbers, such as 2.1.3, so it can be divided."""
     items: list[Item] = []
-    depth_before = 0
+    depth_before, base = 0, Break.FAIR if holds else Break.POOR
     for number, depth, child in _numbered(block, "", 0):
         for item in whole(child, "plain", by_sentence=False):
             item.html = (
@@ -59,7 +59,7 @@ def steps(block: Block, holds: str = "pseudocode", first_cost: int = Break.GOOD)
             )
             # A loop's first step stays with the line that opens the loop.
             is_bound = depth > depth_before or not number
-            item.cost = Break.BAD if is_bound else Break.FAIR * (1 + 2 * max(0, depth - 1))
+            item.cost = Break.BAD if is_bound else base + 2 * Break.FAIR * depth
             item.holds, item.words, depth_before = holds, item.words * 5 // 6, depth
             items.append(item)
     items[0].cost = first_cost

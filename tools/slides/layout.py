@@ -7,7 +7,7 @@ from playwright.sync_api import Browser
 
 from tools.slides import pages
 from tools.slides.items import halve_table
-from tools.slides.topics import Topic
+from tools.slides.topics import Break, Topic
 from tools.slides.typesetting import Typesetter
 
 SLIDE_COST = 100
@@ -78,7 +78,7 @@ def divide(topic: Topic, sizes: Sizes) -> list[Topic]:
             replace(sizes, heights=sizes.heights[count:]),
         )
         return [before, *rest] if before.is_worth_showing() else rest
-    return [
+    slides = [
         replace(
             topic,
             items=topic.items[start:stop],
@@ -86,6 +86,8 @@ def divide(topic: Topic, sizes: Sizes) -> list[Topic]:
         )
         for start, stop in pairwise([*starts, len(topic.items)])
     ]
+    is_remnant = len(slides) > 1 and topic.is_excerpt and not slides[-1].is_worth_showing()
+    return slides[:-1] if is_remnant and slides[-1].items[0].cost < Break.BAD else slides
 
 
 def _is_sparse(topic: Topic, start: int, stop: int, sizes: Sizes) -> bool:

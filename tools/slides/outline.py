@@ -12,7 +12,7 @@ from tools.slides.topics import Break, Exhibit, Item, Topic
 LEFT_OUT = ("Exercises", "Key terms", "Further reading", "References")
 OBJECTIVES, PREREQUISITES = "**Learning objectives.**", "**Prerequisites.**"
 CELL_WORDS = 32  # a longer table cell loses its last sentences
-PINNED_WIDTH, PINNED_ROWS = 64, 11  # characters across, and rows
+PINNED_WIDTH, PINNED_ROWS = 64, range(4, 12)  # characters across, and rows
 LIVE_CAPTION = 18  # words under an interactive figure, which fills its slide
 SHORT_TOPIC = 60  # words of prose that can share a figure's slide
 
@@ -95,7 +95,8 @@ class _SectionOutline:
 
     def _new(self) -> Topic:
         title, part = self._section.title, self._section.part
-        return Topic(title, "" if part == title else part)
+        is_excerpt = not selection.is_worked_example(self._section)
+        return Topic(title, "" if part == title else part, is_excerpt=is_excerpt)
 
     def _add_text(self, items: list[Item]) -> None:
         last = self._topics[-1]
@@ -122,7 +123,7 @@ class _SectionOutline:
             and block.kind == "table"
             and set(others) <= {"claim", "listing"}
             and width <= PINNED_WIDTH
-            and len(block.rows) <= PINNED_ROWS
+            and len(block.rows) in PINNED_ROWS
         )
 
     def _pin_table(self, block: Block) -> None:
@@ -164,7 +165,10 @@ class _SectionOutline:
             ]
             items[0].cost = Break.FAIR
         else:
-            words = word_count(re.sub(r"<[^>]*>", " ", block.text))
+            text = re.sub(r"<[^>]*>", " ", block.text)
+            if text.split()[:2] == ["≡", "Exact:"] and excerpts.is_about_code(text):
+                return  # it checks a listing, which the slides do not show
+            words = word_count(text)
             cost = Break.FAIR if self._topics[-1].exhibit else 2 * Break.POOR
             items = [Item(block.text, block.position, words // 2, cost, "results")]
         if block.kind == "result table" or "columns" in items[0].html[:30]:

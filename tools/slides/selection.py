@@ -11,6 +11,7 @@ RESULTS = ("claim", "printed", "result table")
 # How many words of a paragraph are taken, by the job that they do.
 LEAD_IN, EXPLANATION, OPENING, SET_UP = 35, 35, 45, 50
 GAP = 45
+SIGNS_OFF = re.compile(r"That is (?:all|the whole)\b")
 POINTS_AT_FIGURE = re.compile(r"Figure \d+ [^:]*\.$")
 
 
@@ -68,7 +69,9 @@ def choose(section: Section, blocks: list[Block], index: int) -> set[int]:
             chosen.update(run)
     elif (after in RESULTS or after in exhibits.KINDS) and not heading:
         chosen |= _set_up(parts)
-        if before == "listing" and not excerpts.stands_alone(parts[0]):
+        if (before == "listing" and not excerpts.stands_alone(parts[0])) or SIGNS_OFF.match(
+            text
+        ):
             chosen.discard(0)  # it speaks of the code above
     if "equation" in later or before == "equation":
         defining = excerpts.symbol_definitions(parts)

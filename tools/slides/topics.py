@@ -56,6 +56,7 @@ class Topic:
 
     Attributes:
         style: A class for its slides in deck.css.
+        is_excerpt: Its prose is a selection, so a last few words can be left out.
         is_sparse: It has so little text that the type is enlarged.
         fallback: What to show instead, if the exhibit turns out not to fit.
     """
@@ -66,6 +67,7 @@ class Topic:
     exhibit: Exhibit | None = None
     style: str = ""
     in_contents: bool = True
+    is_excerpt: bool = False
     is_sparse: bool = False
     fallback: "Topic | None" = None
 
