@@ -1,6 +1,7 @@
 """Building the wheel of the library that the site serves."""
 
 import hashlib
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from tools.project import notebooks
 from tools.stamp import setup_source, stamped, write_notebook
 
 BUILD = "import sys, setuptools.build_meta as backend; backend.build_wheel(sys.argv[1])"
+ANSWER = re.compile(r"^(### (?:Solution|Rubric)\n).*?(?=^###? |\Z)", re.M | re.S)
 NOT_SOURCE = shutil.ignore_patterns(".*", "__pycache__", "*~", "*.orig", "_static")
 
 
@@ -37,7 +39,7 @@ def build_wheel(root: Path, folder: Path, edition: Edition, solutions: bool = Tr
         source = Path(temporary, "source")
         copy_sources(root, source)
         if not solutions:
-            shutil.rmtree(source / "book" / "solutions", ignore_errors=True)
+            _remove_solutions(source / "book" / "solutions")
         # `rlbook assign` reads these copies to learn which commit it should pin.
         cell = setup_source(edition.pinned_repository, edition.commit)
         for path in notebooks(source):
@@ -53,6 +55,14 @@ def build_wheel(root: Path, folder: Path, edition: Edition, solutions: bool = Tr
             name, version, rest = built.name.split("-", 2)
             shutil.move(built, folder / f"{name}-{version}-{tag}-{rest}")
     return next(folder.glob("rlbook_lib-*.whl"))
+
+
+def _remove_solutions(folder: Path) -> None:
+    """The rest of each file stays, because `rl.preview` reads the exercises' contexts."""
+    shutil.rmtree(folder / "recorded", ignore_errors=True)
+    for path in folder.glob("*.md"):
+        text = ANSWER.sub(r"\1\nThis is left out of this copy.\n\n", path.read_text("utf-8"))
+        path.write_text(text, "utf-8")
 
 
 def _run_setuptools(source: Path, folder: Path) -> Path:

@@ -226,15 +226,19 @@ def test_one_setting_leaves_the_solutions_off_the_site(book):
     nbformat.write(notebook, path)
     store_blank_outputs(book, path, notebook)
 
+    worked = "rlbook_lib/_book/solutions/dqn_project.md"
+
     def pages_with_the_answer():
         result = run(book, "-c", BUILD, "build", ".", "-W")
         assert result.returncode == 0, result.stdout + result.stderr
         files = (path for path in (book / "_build/html").rglob("*") if path.is_file())
         found = [path.name for path in files if b"actions_taken" in path.read_bytes()]
         with zipfile.ZipFile(*book.glob("_build/html/downloads/*.whl")) as wheel:
-            return found + [name for name in wheel.namelist() if "_book/solutions/" in name]
+            assert b"### Context\n\nDQN fits" in wheel.read(worked)  # `rl.preview` needs it
+            return found + [
+                n for n in wheel.namelist() if b"Three details decide" in wheel.read(n)
+            ]
 
-    worked = "rlbook_lib/_book/solutions/dqn_project.md"
     assert {"dqn_project.html", worked} <= set(pages_with_the_answer())
     config = book / "_config.yml"
     config.write_text(config.read_text().replace("solutions: true", "solutions: false"))
