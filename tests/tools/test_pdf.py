@@ -38,7 +38,7 @@ LONG_LINE = " + ".join(f"term_{k}" for k in range(40))
 LISTING = f'<div class="highlight"><pre><span class="n">{LONG_LINE}</span></pre></div>'
 FOLDS = """
     <div class="cell"><details class="hide"><summary>Show</summary>drawing code</details></div>
-    <details><summary>Hint</summary><p>a useful hint</p></details>
+    <details><summary>Hint</summary><p>Solutions need a useful hint</p></details>
     <details class="rlbook-solution"><summary>Solution</summary><p>the answer</p></details>"""
 MATHJAX = '<script src="../_static/mathjax/tex-chtml.js"></script>'
 PAGES = {

@@ -33,6 +33,10 @@ async ({ parts, solutions }) => {
     for (const link of article.querySelectorAll("a.image-reference")) {
       link.replaceWith(...link.childNodes);
     }
+    // A page could break between a section's empty anchor and its heading.
+    for (const anchor of article.querySelectorAll("section > span:empty")) {
+      anchor.parentElement.querySelector("h1, h2, h3, h4")?.append(anchor);
+    }
     article.querySelectorAll("details").forEach(unfold);
     // fit_and_inspect.js keeps one of the two forms of such an equation.
     for (const template of article.querySelectorAll("template.rlbook-wide-form")) {

@@ -20,7 +20,7 @@ HEAD_AND_FOOT = 60
 def check_pdf(file: Path, headings: list[Heading], front: int, solutions: int) -> list[str]:
     """The problems of a book with these headings, front pages and number of solutions."""
     problems = []
-    texts, numbers = [], []
+    texts, numbers, found = [], [], 0
     with closing(pypdfium2.PdfDocument(file)) as pdf:
         labels = [pdf.get_page_label(index) for index in range(len(pdf))]
         for label, page in zip(labels, pdf, strict=True):
@@ -32,6 +32,7 @@ def check_pdf(file: Path, headings: list[Heading], front: int, solutions: int) -
             left = text.get_text_bounded(right=SIDE_MARGIN)
             if spill := f"{left}{text.get_text_bounded(left=width - SIDE_MARGIN)}".strip():
                 problems.append(f"page {label} has text in its margin: {spill[:60]!r}")
+            found += _count_lines(text, "Solution")
             page.close()
 
     for label, head in list(zip(labels, numbers, strict=True))[TITLE_PAGES:]:
@@ -39,10 +40,20 @@ def check_pdf(file: Path, headings: list[Heading], front: int, solutions: int) -
             problems.append(f"page {label} does not show its number: {head!r}")
     contents = "\n".join(texts[TITLE_PAGES:front])
     problems += _check_contents(contents, dict(zip(labels, texts, strict=True)), headings)
-    found = sum(text.replace(" ", "").splitlines().count("Solution") for text in texts)
     if found != solutions:
         problems.append(f"this edition should have {solutions} solutions, but has {found}")
     return [*problems, *_check_links(file, labels)]
+
+
+def _count_lines(text: pypdfium2.PdfTextPage, word: str) -> int:
+    """The number of lines on a page that have this word and nothing else."""
+    count, search = 0, text.search(word, match_case=True)
+    while match := search.get_next():
+        _, bottom, _, top = text.get_charbox(match[0])
+        middle = (bottom + top) / 2
+        line = text.get_text_bounded(bottom=middle - 1, top=middle + 1)
+        count += "".join(line.split()) == word
+    return count
 
 
 def _check_contents(
