@@ -61,6 +61,9 @@ def bold_pattern(name: str) -> str:
 def spellings(name: str) -> list[str]:
     """What a reader may type to find a term: its abbreviation, or an American spelling, too."""
     forms = set(name.lower().removesuffix(")").split(" ("))
+    forms.add(
+        re.sub(r" \(.*?\)", "", name.lower())
+    )  # as in "temporal-difference (TD) learning"
     forms |= {form.translate(str.maketrans(GREEK)) for form in forms}
     forms |= {form.replace("’", "'") for form in forms}  # Sphinx has curled the apostrophes
     forms |= {re.sub(r"is(ation|ed|er)\b", r"iz\1", form) for form in forms}

@@ -64,7 +64,7 @@ def settings_page() -> str:
     parts = [SETTINGS_PREFACE]
     for agents in sorted(sections, key=lambda agents: (-len(agents), agents)):
         parts.append(f"## {'Every agent' if agents == everyone else ', '.join(agents)}")
-        parts.append(_table(["Setting", "Default", "Meaning"], sections[agents]))
+        parts.append(_table(["Hyperparameter", "Default", "Meaning"], sections[agents]))
     return _page("Hyperparameters", *parts)
 
 

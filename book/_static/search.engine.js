@@ -20,7 +20,7 @@ window.rlbookSearchEngine = (() => {
   ];
   const MODULE = /^\s*(rl|rlbook_lib|eq)\./;
   const RANK = { exactName: 3, keyTerm: 2, other: 1 };
-  const BOOST = { phrase: 2, heading: 2.5, name: 4, repeatedPage: 0.6, endMatter: 0.4 };
+  const BOOST = { phrase: 2, heading: 2.5, name: 4, repeatedPage: 0.6, copy: 0.2, endMatter: 0.4 };
   const END_MATTER = /^(Key terms|References|Exercises?\b|Bibliography)/;
   const [SATURATION, LENGTH_WEIGHT] = [1.2, 0.5]; // BM25's k1 and b
 
@@ -147,12 +147,16 @@ window.rlbookSearchEngine = (() => {
   const phraseStart = (sequence, wanted) =>
     sequence.findIndex((_, start) => wanted.every((each, k) => each.has(sequence[start + k])));
 
-  // Each further hit on a page counts for less, so that no page fills the list.
+  // Each further hit on a page counts for less, so that no page fills the list. So does a copy
+  // of an earlier hit, such as a hyperparameter that many agents have.
   const spreadOverPages = (hits) => {
     const earlier = new Map();
+    const texts = new Set();
     for (const hit of hits.sort(byRank)) {
       const count = earlier.get(hit.entry.page) ?? 0;
       hit.score *= BOOST.repeatedPage ** count;
+      if (!hit.entry.isHeading && texts.has(hit.entry.html)) hit.score *= BOOST.copy;
+      texts.add(hit.entry.html);
       earlier.set(hit.entry.page, count + 1);
     }
     return hits;

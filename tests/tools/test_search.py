@@ -10,6 +10,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from tools import browser
+from tools.back_matter import spellings
 from tools.check_search import check_search
 from tools.inline_maths import as_html
 from tools.passages import sections
@@ -265,3 +266,7 @@ def test_an_index_entry_leads_to_the_section_that_uses_a_term_most():
         ("four", "again", True),
         ("two", "p3", False),
     ]
+
+
+def test_a_term_is_found_without_the_abbreviation_inside_it():
+    assert "temporal difference learning" in spellings("Temporal-difference (TD) learning")
