@@ -12,14 +12,26 @@ SHARD ?= 1/1
 CHAPTERS ?= book
 # Narrow `make solutions` likewise, as in `make solutions SOLUTIONS=dqn`.
 SOLUTIONS ?=
+# The editions that `make pdf` makes: `with` solutions, `without` them, or by default both.
+EDITION ?=
 ON_EVERY_CORE := --numprocesses logical --maxprocesses 4
 
 .PHONY: book chapter test lint unit notebooks chapters docs solutions
-.PHONY: bench bench-published check-site check-colab lab stamp clean
+.PHONY: site pdf slides bench bench-published check-site check-route check-colab lab stamp clean
 .NOTPARALLEL:
 
 book: $(BOOK_READY)
 	$(BIN)/jupyter-book build . --warningiserror --keep-going
+
+pdf: $(READY) book
+	$(BIN)/python -m tools.pdf $(if $(EDITION),--solutions $(EDITION))
+
+slides: $(READY) book
+	$(BIN)/python -m tools.slides
+
+# The site as it is published, with the PDFs and the slides, and links to them.
+site: export RLBOOK_HANDOUTS = 1
+site: pdf slides
 
 chapter: $(BOOK_READY)
 	$(BIN)/python -m tools.build_chapter $(NAME)
@@ -55,8 +67,11 @@ bench: $(READY)
 bench-published: $(READY)
 	$(BIN)/python -m benchmarks.published
 
-check-site: $(READY) book
+check-site: site
 	$(BIN)/python -m tools.check_site
+
+check-route: $(READY)
+	$(BIN)/python -m tools.check_colab --route
 
 check-colab: $(READY)
 	$(BIN)/python -m tools.check_colab

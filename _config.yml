@@ -3,7 +3,7 @@ author: the rlbook authors
 copyright: "2026"
 
 # The book's address on GitHub, as https://github.com/OWNER/NAME. Left empty, it is taken from
-# GitHub Actions or the git remote. After changing it, run `make stamp`.
+# the git remote. GitHub Actions ignores it, so that a fork publishes with its own address.
 repository:
   url: ""
   branch: main
@@ -30,10 +30,11 @@ sphinx:
   local_extensions:
     tools.sphinx_api: .
     tools.sphinx_chapters: .
-    tools.sphinx_downloads: .
     tools.sphinx_exercises: .
+    tools.sphinx_handouts: .
     tools.sphinx_launch: .
     tools.sphinx_layout: .
+    tools.sphinx_links: .
     tools.sphinx_references: .
     tools.sphinx_search: .
     tools.sphinx_site: .

@@ -17,17 +17,14 @@ from axe_playwright_python.base import AXE_SCRIPT
 from joblib import cpu_count
 from playwright.sync_api import Page, Request, Response
 
-from tools.back_matter import chapter_texts, key_terms, spellings
 from tools.browser import TIMEOUT, open_browser, serve
+from tools.check_search import check_search
 from tools.project import ROOT
 
 MOST_BROWSERS = 5
 VIEWS = [("light", 1280), ("dark", 1280), ("light", 360)]  # theme, width
 INSPECT = (Path(__file__).parent / "inspect_page.js").read_text("utf-8")
 RUN_AXE = (Path(__file__).parent / "run_axe.js").read_text("utf-8")
-# Sphinx's search, without the display of its results. It puts the best result last.
-SEARCH = """queries => queries.map(query =>
-  Search._performSearch(...Search._parseQuery(query)).slice(-3).map(hit => hit[0] + hit[2]))"""
 USE_DRAWER = """() => {
   const button = document.querySelector("button.secondary-toggle");
   if (!button?.checkVisibility()) return false;
@@ -44,7 +41,8 @@ OUR_CONTENT = "article"  # the theme's menus around it are not ours to fix
 def check_site(site: Path, screenshots: Path | None = None) -> dict[str, list[str]]:
     """Each page's problems."""
     pages = [page.relative_to(site).as_posix() for page in sorted(site.rglob("*.html"))]
-    pages = [page for page in pages if not page.startswith("_")]
+    # The decks in downloads/ are checked by tools.slides, which makes them.
+    pages = [page for page in pages if not page.startswith(("_", "downloads/"))]
     if not pages:
         raise SystemExit(f"There are no pages in {site}. Build them with `make book`.")
     # One page keeps one core busy. The extra browser works while another waits for a page.
@@ -54,28 +52,6 @@ def check_site(site: Path, screenshots: Path | None = None) -> dict[str, list[st
         checker = _Checker(site, origin, screenshots)
         problems = ChainMap(*pool.map(checker.check_pages, [waiting] * browsers))
     return {name: list(dict.fromkeys(problems[name])) for name in pages}
-
-
-def check_search(site: Path, explanations: dict[str, set[str]]) -> list[str]:
-    """The queries for which none of the first three results is a passage of the given pages."""
-    with serve(site) as origin, open_browser() as browser, browser.new_page() as page:
-        page.goto(f"{origin}/search.html", timeout=TIMEOUT)
-        page.wait_for_function("Search.hasIndex()", timeout=TIMEOUT)
-        results = page.evaluate(SEARCH, list(explanations))
-    return [
-        f"a search for {query!r} finds {hits[::-1]}, and not the passage that explains it"
-        for (query, pages), hits in zip(explanations.items(), results, strict=True)
-        if pages.isdisjoint(hit.partition("#")[0] for hit in hits if "#" in hit)
-    ]
-
-
-def _pages_of_key_terms() -> dict[str, set[str]]:
-    pages: dict[str, set[str]] = {}
-    for chapter, text in chapter_texts():
-        for term in key_terms(text):
-            for query in spellings(term.name):
-                pages.setdefault(query, set()).add(f"book/{chapter.page}")
-    return pages
 
 
 class _Checker:
@@ -181,7 +157,7 @@ def main() -> int:
     options = parser.parse_args()
     problems = check_site(options.site, options.screenshots)
     if (options.site / "book" / "appendices" / "glossary.html").exists():  # the whole book
-        problems["search.html"] += check_search(options.site, _pages_of_key_terms())
+        problems["search.html"] += check_search(options.site)
     for name, found in problems.items():
         print(f"{'FAIL' if found else 'ok  '} {name}", *found, sep="\n       ")
     failed = sum(map(bool, problems.values()))

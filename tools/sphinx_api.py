@@ -18,7 +18,6 @@ MARK = "<!-- api -->"
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
-    app.setup_extension("tools.sphinx_links")  # for the library's pages in docs/
     app.add_css_file("api.css", priority=900)
     app.connect("source-read", _fill_in)
     app.connect("autodoc-process-docstring", _escape, priority=400)  # before napoleon

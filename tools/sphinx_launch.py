@@ -16,6 +16,7 @@ from tools.check_downloads import check_downloads
 from tools.downloads import ARCHIVE, FOLDER, NOTEBOOKS, write_downloads
 from tools.edition import Edition, current_edition
 from tools.library_wheel import DownloadError
+from tools.sphinx_handouts import slides_file
 
 GUIDE = "docs/running"
 NEW_TAB = 'target="_blank" rel="noopener"'
@@ -113,8 +114,10 @@ class Launcher:
             return escape(context["pathto"](file, True))
 
         wheel = url(f"{FOLDER}/{self.wheel.name}")
+        slides = slides_file(Path(app.srcdir), page)
         parts = [
             *self._buttons(page, url, wheel),
+            button("Slides", "chalkboard", url(slides)) if slides else "",
             self._instructions(page, url, wheel, GUIDE in app.env.found_docs),
         ]
         bar = f'<div class="rlbook-launch">{"".join(parts)}</div>'

@@ -17,6 +17,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("config-inited", _link_repository)
     app.connect("html-page-context", _drop_thebe, priority=900)
     app.add_js_file("book.js", loading_method="defer")
+    app.add_js_file("print.js", loading_method="defer")
     app.add_js_file("equations.js", priority=600)  # after the settings of MathJax
     for name in ("fonts", "book", "figures", "landing"):
         app.add_css_file(f"{name}.css", priority=900)
