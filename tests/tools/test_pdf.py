@@ -37,7 +37,8 @@ parts:
 LONG_LINE = " + ".join(f"term_{k}" for k in range(40))
 LISTING = f'<div class="highlight"><pre><span class="n">{LONG_LINE}</span></pre></div>'
 FOLDS = """
-    <div class="cell"><details class="hide"><summary>Show</summary>drawing code</details></div>
+    <div class="cell"><details class="hide"><summary>Show</summary>
+    <p>drawing code</p></details></div>
     <details><summary>Hint</summary><p>Solutions need a useful hint</p></details>
     <details class="rlbook-solution"><summary>Solution</summary><p>the answer</p></details>"""
 MATHJAX = '<script src="../_static/mathjax/tex-chtml.js"></script>'
@@ -246,17 +247,11 @@ def test_an_excerpt_an_unknown_chapter_and_a_missing_site(source, tmp_path):
 
 def test_one_page_prints_whole_and_light_from_the_dark_theme(source, tab):
     page, origin = tab
-    for theme in ["pydata_sphinx_theme", "sphinx_book_theme"]:
-        style = next(Path(import_module(theme).__file__).parent.rglob("*-theme.css"))
-        shutil.copy(style, source.site / "_static" / f"{theme}.css")
-    styles = [
-        "pydata_sphinx_theme",
-        "pygments",
-        "sphinx_book_theme",
-        "book",
-        "figures",
-        "print",
-    ]
+    theirs = {"pydata_sphinx_theme": "*-theme", "sphinx_book_theme": "*-theme", "myst_nb": "*"}
+    for package, name in theirs.items():
+        style = next(Path(import_module(package).__file__).parent.rglob(f"{name}.css"))
+        shutil.copy(style, source.site / "_static" / f"{package}.css")
+    styles = [*theirs, "pygments", "book", "figures", "print"]
     head = "".join(f'<link rel="stylesheet" href="../_static/{name}.css">' for name in styles)
     cells = "".join(f"<td>column_{k}</td>" for k in range(14))
     write_page(
@@ -270,15 +265,16 @@ def test_one_page_prints_whole_and_light_from_the_dark_theme(source, tab):
     page.emulate_media(media="null", color_scheme="dark")
     page.goto(f"{origin}/book/dark.html")
     page.evaluate("MathJax.startup.promise.then(() => document.fonts.ready).then(() => {})")
+    page.evaluate("document.querySelector('details.hide').open = true")
     printed = page.pdf(format="A4", print_background=True)
 
     [text] = page_texts(printed)
     assert LONG_LINE in text and "column_13" in text and "a useful hint" in text
     assert f"a{'x' * 90}b" in text.replace(" ", "")
-    assert "the answer" not in text
+    assert "drawing code" in text and "the answer" not in text
     picture = pypdfium2.PdfDocument(printed)[0].render(scale=2).to_pil().convert("L")
     listing = picture.crop((150, 115, 1000, 165)).histogram()
     assert sum(listing[200:]) > 0.7 * sum(listing)  # a light ground
     assert sum(listing[:120]) > 0.01 * sum(listing)  # with dark letters
     assert page.evaluate("document.documentElement.dataset.theme") == "dark"
-    assert page.locator("details[open]").count() == 0
+    assert page.locator("details[open]").count() == 1
