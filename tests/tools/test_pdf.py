@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pypdfium2
 import pytest
-from PIL import Image
+from PIL import Image, ImageStat
 from pygments.formatters import HtmlFormatter
 from pypdf import PdfReader, PdfWriter
 from pypdf.annotations import Link
@@ -272,9 +272,13 @@ def test_one_page_prints_whole_and_light_from_the_dark_theme(source, tab):
     assert LONG_LINE in text and "column_13" in text and "a useful hint" in text
     assert f"a{'x' * 90}b" in text.replace(" ", "")
     assert "drawing code" in text and "the answer" not in text
-    picture = pypdfium2.PdfDocument(printed)[0].render(scale=2).to_pil().convert("L")
-    listing = picture.crop((150, 115, 1000, 165)).histogram()
-    assert sum(listing[200:]) > 0.7 * sum(listing)  # a light ground
-    assert sum(listing[:120]) > 0.01 * sum(listing)  # with dark letters
+    sheet = pypdfium2.PdfDocument(printed)[0]
+    picture = sheet.render(scale=2).to_pil().convert("L")
+    assert ImageStat.Stat(picture).mean[0] > 240
+    left, bottom, right, top = sheet.get_textpage().get_charbox(0)  # the listing's first letter
+    height = sheet.get_height()
+    letter = picture.crop([2 * edge for edge in (left, height - top, right, height - bottom)])
+    darkest, lightest = letter.getextrema()
+    assert darkest < 120 and lightest > 220
     assert page.evaluate("document.documentElement.dataset.theme") == "dark"
     assert page.locator("details[open]").count() == 1
