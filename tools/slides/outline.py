@@ -13,7 +13,6 @@ LEFT_OUT = ("Exercises", "Key terms", "Further reading", "References")
 OBJECTIVES, PREREQUISITES = "**Learning objectives.**", "**Prerequisites.**"
 CELL_WORDS = 32  # a longer table cell loses its last sentences
 PINNED_WIDTH, PINNED_ROWS = 64, range(4, 12)  # characters across, and rows
-LIVE_CAPTION = 18  # words under an interactive figure, which fills its slide
 SHORT_TOPIC = 60  # words of prose that can share a figure's slide
 
 
@@ -108,7 +107,7 @@ class _SectionOutline:
         items, last = self._paragraph(index, before), self._topics[-1]
         after = "".join(block.kind for block in self._blocks[index + 1 : index + 2])
         first = excerpts.sentences(self._blocks[index].text)[0]
-        continues = before == "equation" or not excerpts.stands_alone(first)
+        continues = before in ("equation", "table") or not excerpts.stands_alone(first)
         if after in exhibits.KINDS and not continues and not last.is_prose():
             self._topics.append(self._new())  # it leads to the figure, and may join it
         self._add_text(items)
@@ -146,10 +145,8 @@ class _SectionOutline:
     def _add_caption(self, block: Block, figure: Block) -> None:
         self._topics[-1].items += whole(block, "caption")
         if figure.kind == "interactive":
-            label, *parts = excerpts.sentences(block.text)
-            caption = markup.inline(
-                f"{label} {excerpts.shorten(' '.join(parts), LIVE_CAPTION)}"
-            )
+            # The figure fills its slide, so only the label and the first sentence go under it.
+            caption = markup.inline(" ".join(excerpts.sentences(block.text)[:2]))
             self._topics[-1] = exhibits.made_live(self._topics[-1], figure, caption)
             self._topics.append(self._new())
 
@@ -215,7 +212,7 @@ class _SectionOutline:
             elif number in groups:
                 follows_equation = number == 0 and before == "equation" and not heading
                 cost: int = Break.GOOD
-                if follows_equation or number - 1 in chosen:
+                if follows_equation or number - 1 in chosen or (before, number) == ("table", 0):
                     cost = Break.POOR
                 if not excerpts.stands_alone(sentence):
                     cost += Break.POOR
