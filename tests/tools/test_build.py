@@ -240,6 +240,7 @@ def test_one_setting_leaves_the_solutions_off_the_site(book):
             ]
 
     assert {"dqn_project.html", worked} <= set(pages_with_the_answer())
+    (book / "_build/html/downloads/book-with-solutions.pdf").write_text("actions_taken")
     config = book / "_config.yml"
     config.write_text(config.read_text().replace("solutions: true", "solutions: false"))
     assert pages_with_the_answer() == []
