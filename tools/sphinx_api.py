@@ -12,6 +12,7 @@ from sphinx.application import Sphinx
 import rlbook_lib as rl
 from rlbook_lib.experiments.runs import Runs
 from tools.agent_reference import hyperparameters, teaching_chapters, tuned_values
+from tools.contents import Entry
 from tools.listings import first_listings
 
 MARK = "<!-- api -->"
@@ -96,13 +97,17 @@ def _escape(
     lines[:] = as_rst("\n".join(lines)).split("\n")
 
 
+def _chapter_link(chapter: Entry) -> str:
+    return f"the chapter :doc:`{chapter.title} </book/{chapter.page}>`"
+
+
 def _add_facts(
     app: Sphinx, what: str, name: str, obj: Any, options: Any, lines: list[str]
 ) -> None:
     module, _, short_name = name.rpartition(".")
     if module == rl.equations.__name__ and (chapter := first_listings().get(short_name)):
-        lines += ["", f"It is derived in :doc:`/book/{chapter.page}`.", ""]
+        lines += ["", f"It is derived in {_chapter_link(chapter)}.", ""]
     elif what == "class" and issubclass(obj, rl.Learner) and not inspect.isabstract(obj):
         if chapter := teaching_chapters().get(short_name):
-            lines += ["", f"It is taught in :doc:`/book/{chapter.page}`.", ""]
+            lines += ["", f"It is taught in {_chapter_link(chapter)}.", ""]
         lines += ["", ".. raw:: html", "", f"   {hyperparameters(obj)}{tuned_values(obj)}", ""]

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
+from myst_nb.core.utils import coalesce_streams
 from nbformat import NotebookNode
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
@@ -50,7 +51,8 @@ def setup(app: Sphinx) -> dict[str, Any]:
 
 def _for_readers(outputs: list[NotebookNode]) -> list[NotebookNode]:
     """An exercise's check asks for an attempt, which nobody can make on a static page."""
-    return [each for each in outputs if not NOT_ATTEMPTED.fullmatch(each.get("text", ""))]
+    whole = coalesce_streams(outputs)  # a kernel may send one line in several messages
+    return [each for each in whole if not NOT_ATTEMPTED.fullmatch(each.get("text", ""))]
 
 
 def _every_page(app: Sphinx, env: BuildEnvironment, *changes: set[str]) -> list[str]:

@@ -30,6 +30,7 @@ NAMES_A_SHADE = re.compile(r"\b(black|white|yellow|(dark|bright|pale|light)(e?r|
 def setup(app: Sphinx) -> dict[str, Any]:
     for step in (_mark_boxes, _box_objectives, _gather_figures, _prepare_equations):
         app.connect("doctree-read", step, priority=200)
+    app.connect("doctree-read", _keep_punctuation_with_maths, priority=600)
     app.connect("doctree-read", _let_long_names_break, priority=600)
     return {"parallel_read_safe": True}
 
@@ -94,6 +95,19 @@ def _prepare_equations(app: Sphinx, document: nodes.document) -> None:
         if wide := wide_form(tex):  # equations.js shows it wherever it fits
             marker = f'<template class="rlbook-wide-form" data-tex="{html.escape(wide)}">'
             block.parent.insert(block.parent.index(block) + 1, _html(f"{marker}</template>"))
+
+
+def _keep_punctuation_with_maths(app: Sphinx, document: nodes.document) -> None:
+    """A browser may break a line after any formula, and so start the next one with a comma."""
+    for maths in list(document.findall(nodes.math)):
+        parent, place = maths.parent, maths.parent.index(maths)
+        after = parent.children[place + 1 : place + 2]
+        if after and isinstance(after[0], nodes.Text):
+            text = after[0].astext()
+            if marks := re.match(r"[,.;:?)]+", text):
+                unbroken = nodes.inline("", "", maths, nodes.Text(marks[0]))
+                unbroken["classes"].append("rlbook-unbroken")
+                parent[place : place + 2] = [unbroken, nodes.Text(text[marks.end() :])]
 
 
 def _let_long_names_break(app: Sphinx, document: nodes.document) -> None:

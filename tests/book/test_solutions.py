@@ -118,7 +118,7 @@ def test_the_picture_has_every_chapter_after_what_it_builds_on():
 
 def test_the_welcome_page_lists_every_chapter():
     page = fill_in((ROOT / "book" / "welcome.md").read_text("utf-8"))
-    assert sorted(re.findall(r"^\| \[.*/(\w+)\.ipynb\) \| .+\? \|$", page, re.M)) == [*CHAPTERS]
+    assert sorted(re.findall(r"^\d+\. \[.*/(\w+)\.ipynb\) .+\?$", page, re.M)) == [*CHAPTERS]
 
 
 def test_every_week_of_both_plans_can_be_assigned():

@@ -155,13 +155,15 @@ def built(tmp_path_factory):
     (root / "_toc.yml").write_text(
         "format: jb-book\nroot: book/first\nchapters:\n  - file: book/second\n"
     )
-    unattempted = new_output("stream", text="○ first.task: not attempted. Write it.\n")
+    unattempted = [
+        new_output("stream", text=t) for t in ("○ one.task: not attempted. Go.", "\n")
+    ]
     plot = new_output("display_data", {"text/html": "<p>The plot</p>"})
     first = [new_markdown_cell(FIRST), *map(new_code_cell, "12"), new_markdown_cell(CAPTION)]
     second = [new_markdown_cell(SECOND + "\nThere is no equation (9).")]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     for name, cells, outputs in (
-        ("first", first, [[unattempted], [plot]]),
+        ("first", first, [unattempted, [plot]]),
         ("second", second, []),
     ):
         path = root / "book" / f"{name}.ipynb"
@@ -203,6 +205,7 @@ def test_a_built_chapter_has_its_numbers_links_and_boxes(built):
             ["The", "plot", "Figure", "1.1.", "A", "plot."]
         )
         assert "not attempted" not in page.content()
+        assert page.inner_text(".rlbook-unbroken:has(.math)").endswith(",")
 
         forms = [
             page.locator(f".rlbook-theorem #equation-1 .rlbook-{f}") for f in ("wide", "narrow")
