@@ -9,6 +9,7 @@ from tools.back_matter import sort_key, spellings
 
 FEWEST_USES = 3  # a chapter that uses a term less often only mentions it in passing
 MOST_OTHER_CHAPTERS = 3
+ABBREVIATION = re.compile(r" \(([A-Z][A-Za-z0-9]*[A-Z0-9])\)")
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class IndexEntry:
 
 
 def index_entries(chapters: list[Chapter]) -> list[IndexEntry]:
-    """One entry for each term, in the order of the glossary and under the same name."""
+    """An entry for each term, under its name in the glossary, and one for its abbreviation."""
     listings: dict[str, list[tuple[str, Chapter]]] = defaultdict(list)
     for chapter in chapters:
         for term in chapter.terms:
@@ -71,9 +72,16 @@ def index_entries(chapters: list[Chapter]) -> list[IndexEntry]:
         locators = [Locator(c.page, c.terms[term], c.label, True) for term, c in listed]
         phrases = {_comparable(each) for term, _ in listed for each in spellings(term)}
         others = [c for c in chapters if c.page not in {each.page for each in locators}]
-        locators += _main_uses(phrases, others)
-        entries.append(IndexEntry(key[0].upper(), listed[0][0], locators))
-    return entries
+        name = listed[0][0]
+        abbreviation = ABBREVIATION.search(name)
+        # One word, such as "baseline", often has another sense in another chapter.
+        if " " in key or abbreviation:
+            locators += _main_uses(phrases, others)
+        entries.append(IndexEntry(key[0].upper(), name, locators))
+        if abbreviation:
+            short, full = abbreviation[1], name.replace(abbreviation[0], "")
+            entries.append(IndexEntry(short[0], f"{short} ({full})", locators))
+    return sorted(entries, key=lambda entry: sort_key(entry.term.partition(" (")[0]))
 
 
 def _main_uses(phrases: set[str], chapters: list[Chapter]) -> list[Locator]:

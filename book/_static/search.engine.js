@@ -155,6 +155,7 @@ window.rlbookSearchEngine = (() => {
     for (const hit of hits.sort(byRank)) {
       const count = earlier.get(hit.entry.page) ?? 0;
       hit.score *= BOOST.repeatedPage ** count;
+      if (count >= 2) hit.rank = RANK.other; // a name that every agent has, such as gamma
       if (!hit.entry.isHeading && texts.has(hit.entry.html)) hit.score *= BOOST.copy;
       texts.add(hit.entry.html);
       earlier.set(hit.entry.page, count + 1);

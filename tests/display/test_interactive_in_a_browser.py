@@ -436,7 +436,7 @@ def test_the_trust_region_step_is_the_librarys(show, delta, sigma):
             "gᵀΔ for the natural step": g @ natural,
             "gᵀΔ for the ordinary step": g @ ordinary,
             "Exact KL of the natural step": kl(natural),
-            "Fraction accepted": fraction,
+            "Fraction of the step taken": fraction,
             "Exact KL of the accepted step": kl(fraction * natural),
             "Surrogate after it": surrogate(fraction * natural),
         }

@@ -198,7 +198,8 @@ def test_a_missing_index_is_reported_to_the_reader(site, tmp_path):
 def test_the_index_page_links_each_term_once_and_replaces_sphinxs(site):
     page = read(site / "book" / "appendices" / "term_index.html")
     assert page.count("Importance sampling (IMS)") == 1
-    assert page.count('href="../one.html#term-importance-sampling-ims"') == 1
+    assert page.count('href="../one.html#term-importance-sampling-ims"') == 2
+    assert page.count("IMS (Importance sampling)") == 1
     assert "maximization" not in page.lower()
     assert "url=book/appendices/term_index.html" in read(site / "genindex.html")
 
@@ -266,6 +267,16 @@ def test_an_index_entry_leads_to_the_section_that_uses_a_term_most():
         ("four", "again", True),
         ("two", "p3", False),
     ]
+
+
+def test_a_term_of_one_word_is_indexed_only_where_it_is_introduced():
+    uses = {"a": {"p1": "A baseline, another baseline and a third baseline."}}
+    chapters = [
+        Chapter("one", "One", {"Baseline": "here"}, {}),
+        Chapter("two", "Two", {}, uses),
+    ]
+    (entry,) = index_entries(chapters)
+    assert [each.page for each in entry.locators] == ["one"]
 
 
 def test_a_term_is_found_without_the_abbreviation_inside_it():

@@ -1,6 +1,6 @@
 // One distributional Bellman backup, and its categorical projection onto the atoms.
 
-const MOST_COLOURED = 13; // with more atoms than this, the bars are too thin to tell apart
+const ATOM_COLOURS = [...PALETTE, "grey"]; // with more atoms than colours, every bar is blue
 
 // The next state's distribution has the same outline whatever the number of atoms.
 function resample(outline, count) {
@@ -48,7 +48,7 @@ function build(ui, { outline, limit, ...data }) {
     const shapes = panels.map((bars, k) => {
       const axes = new Axes({ width, top: 24 + 128 * k, height: 78, ...scales });
       const thickness = clip(0.4 * (axes.x(atoms[1]) - axes.x(atoms[0])), 2, 11);
-      const colour = (j) => (atoms.length > MOST_COLOURED ? BLUE : PALETTE[j % PALETTE.length]);
+      const colour = (j) => (atoms.length > ATOM_COLOURS.length ? BLUE : ATOM_COLOURS[j]);
       return [
         axes.band(-limit, limit, "grey", 0.1),
         atoms.map((z) => axes.curve([[z, 0], [z, scales.y[1]]], RULE, 0.8)),

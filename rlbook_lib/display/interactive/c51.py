@@ -32,7 +32,7 @@ def _draw(figure: Figure) -> None:
     stacked = torch.zeros(len(atoms))
     for j in range(len(atoms)):
         parts = equations.project(moved[:, [j]], p[:, [j]], atoms)[0]
-        style = {"width": 0.2, "color": COLOURS[j % 6]}
+        style = {"width": 0.2, "color": [*COLOURS[:6], "grey"][j]}
         panels[0].bar(atoms[j].item(), p[0, j].item(), **style)
         panels[1].bar(moved[0, j].item(), p[0, j].item(), **style)
         panels[2].bar(atoms.numpy(), parts.numpy(), bottom=stacked.numpy(), **style)

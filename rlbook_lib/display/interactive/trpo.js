@@ -131,7 +131,7 @@ function build(ui, { actions, advantages, ...data }) {
       ["gᵀΔ for the natural step", fixed(dot(update.g, update.natural), 3)],
       ["gᵀΔ for the ordinary step", fixed(dot(update.g, update.plain), 3)],
       ["Exact KL of the natural step", fixed(update.kl(update.natural), 4)],
-      ["Fraction accepted", fixed(update.fraction)],
+      ["Fraction of the step taken", fixed(update.fraction)],
       ["Exact KL of the accepted step", fixed(update.kl(update.accepted), 4)],
       ["Surrogate after it", fixed(update.surrogate(update.accepted), 3)],
     ];
