@@ -25,6 +25,8 @@ needs_chromium = pytest.mark.skipif(not browser.find_browser(), reason="needs Ch
 
 STEPS = "\n".join(f">    {n}. Do step number {n} to $x$." for n in range(1, 26))
 ROWS = "\n".join(f"| {n} | {n * n} |" for n in range(30))
+FILLER = "Springs are made of steel, and steel is made of iron and a little carbon. " * 5
+EQUATION = "$$\nE = k\n$$"
 OPENING = """# Toys
 
 Toys are small.
@@ -95,6 +97,26 @@ def interactive(height):
     }
 
 
+def plot():
+    return output_cell("", {"image/png": png()}, mystnb={"image": {"alt": "A plot"}})
+
+
+def claim(text, mark="✓ Checked"):
+    return output_cell("", {"text/html": f'<div class="rlbook-claim">{mark}: {text}</div>'})
+
+
+def listing():
+    return new_code_cell("pass", metadata={"tags": ["from-scratch"]})
+
+
+def projected(*parts):
+    """The text of each topic of a chapter whose cells are these texts and code cells."""
+    cells = [new_markdown_cell(part) if isinstance(part, str) else part for part in parts]
+    notebook = new_notebook(cells=cells)
+    topics = outline(read_sections(notebook, [c.outputs for c in code_cells(notebook)]))
+    return [re.sub(r"<[^>]*>", "", " ".join(i.html for i in topic.items)) for topic in topics]
+
+
 def toy_chapter(opening=OPENING):
     cells = [
         new_markdown_cell(opening),
@@ -102,9 +124,14 @@ def toy_chapter(opening=OPENING):
         new_markdown_cell("**Figure 1.** A toy."),
         output_cell("", {"text/html": '<div class="rlbook-claim">It runs.</div>'}),
         output_cell("", interactive(300)),
-        new_markdown_cell("**Figure 2.** A small dial."),
+        new_markdown_cell("**Figure 2.** A small dial.\n\nNow move the dial to zero."),
         output_cell("", interactive(900)),
         new_markdown_cell("**Figure 3.** A large dial."),
+        new_markdown_cell("## Racing"),
+        plot(),
+        new_markdown_cell("**Figure 4.** A race."),
+        *(claim(f"Toy {n} wins by {'a long, ' * 9}long way.") for n in range(5)),
+        new_markdown_cell(f"One race cannot rank the toys. {FILLER}"),
         new_markdown_cell(CLOSING),
     ]
     described = {"label": "Toys", "prerequisites": [], "question": "Why wind?"}
@@ -146,12 +173,105 @@ def test_a_lead_in_starts_with_a_sentence_that_stands_alone():
         "A long sentence introduces the critic and its many weights.",
         "It is trained on the squared error of its predictions, which is",
     ]
-    assert excerpts.lead_in(parts, words=15) == range(1, 3)
+    assert excerpts.lead_in(parts) == range(1, 3)
 
 
 def test_an_opening_does_not_stop_part_of_the_way_through_a_series():
     parts = ["The first term is a loss.", "The second is a bonus.", "Much else follows."]
     assert excerpts.opening(parts, words=6) == range(2)
+
+
+class TestWhatIsProjected:
+    def test_a_result_has_its_whole_set_up_and_interpretation(self):
+        needed = [
+            f"We remove the spring. {FILLER}A short spring counts as none.",
+            f"All variants are wound three times as far. {FILLER}Nothing else changes.",
+            "Each toy races six times.",
+            f"Springs help. {FILLER}Six races cannot show by how much.",
+            "Friction may be the cause, but treat that as a hypothesis.",
+        ]
+        text = " ".join(
+            projected("## Races", *needed[:3], claim("+9"), *needed[3:], "Toys are old.")
+        )
+        assert all(paragraph in text for paragraph in needed)
+        assert "Toys are old" not in text
+
+    def test_a_derivation_keeps_its_purpose_and_its_conclusion(self):
+        before = f"The full gradient is biased. {FILLER}Any spring satisfies"
+        after = f"The first term is the energy. {FILLER}Our update has no such bias."
+        (text,) = projected("## Bias", "Bias matters.", before, EQUATION, after)
+        assert before in text and after in text
+
+    def test_a_technique_keeps_its_benefit_and_its_drawback(self):
+        what = f"Toys stop. {FILLER}A **flywheel** stores energy. It keeps a toy going."
+        drawback = f"A wheel is heavy. {FILLER}The drawback is a slow start."
+        (text,) = projected("## Wheels", EQUATION, "Wheels turn.", what, drawback)
+        assert what.replace("**", "") in text and drawback in text
+
+    def test_a_list_entry_is_shown_whole(self):
+        (text,) = projected("## Tricks", f"- *Keeping the best.* {FILLER}So we restore it.")
+        assert "So we restore it." in text
+
+    @pytest.mark.parametrize(
+        "leaning", ["This is **drag**.", "Air causes **drag** too.", "The second is **drag**."]
+    )
+    def test_a_paragraph_brings_the_one_that_it_leans_on(self, leaning):
+        start = ["## Forces", EQUATION, "Forces add."]
+        assert "Oil resists" in projected(*start, "Oil resists motion.", leaning)[0]
+        assert "Oil resists" not in projected(*start, "Oil resists.", "Air has **drag**.")[0]
+
+    def test_sentences_that_lean_on_unseen_code_are_dropped(self):
+        (text,) = projected(
+            "## Toys from scratch",
+            listing(),
+            "That is all of it. Training it is quick. The loop above is short. The next cell "
+            "runs the toy. It prints a lot. Each toy runs twice.",
+            claim("It runs."),
+        )
+        assert text == "Each toy runs twice. ✓ Checked: It runs."
+
+    def test_a_key_term_is_not_defined_away_from_its_passage(self):
+        topics = projected(
+            "## Gears",
+            "Let us run the toy. In the code, each gear is a list. This is a **train**.",
+            plot(),
+            "## Key terms\n\n- **Train:** Some gears.",
+        )
+        assert topics == ["Let us run the toy."]
+
+    def test_a_lead_in_goes_with_its_figure_and_not_with_the_result_before(self):
+        topics = projected(
+            "## Races", claim("Fast."), "Toys win.", "Finally, we plot the laps.", plot()
+        )
+        assert topics == ["✓ Checked: Fast. Toys win.", "Finally, we plot the laps."]
+
+    def test_a_bug_in_unseen_code_is_left_out(self):
+        (text,) = projected(
+            "## Diagnostics and common bugs",
+            "*Shapes.* If you forget the `squeeze`, the toy stops. The loss still falls.",
+            "*Overwinding.* A spring can snap. Count the turns.",
+        )
+        assert text == "Overwinding A spring can snap. Count the turns."
+
+    def test_a_check_of_code_is_left_out_but_a_finding_beside_it_is_not(self):
+        (text,) = projected(
+            "## Energy",
+            "Springs store energy. The next cell confirms this.",
+            claim("They agree.", "≡ Exact"),
+            claim("Toys run."),
+        )
+        assert text == "Springs store energy. ✓ Checked: Toys run."
+
+    @pytest.mark.parametrize("is_cited", [False, True])
+    def test_a_walkthrough_stops_before_a_second_plot_that_is_not_cited(self, is_cited):
+        topics = projected(
+            "## Toys in the library",
+            *(plot(), "**Figure 1.** Laps.", "We also plot the turns."),
+            *(plot(), "**Figure 2.** Turns."),
+            "## Later\n\nSee Figure 2." if is_cited else "",
+        )
+        assert "Laps." in topics[0]
+        assert ("Turns." in " ".join(topics)) == is_cited
 
 
 def test_figures_take_the_number_of_the_chapter():
@@ -308,6 +428,16 @@ class TestAFinishedDeck:
         assert "It is a square." in notes.value.locator("body").text_content()
         assert "It is a square." not in page.locator("main").text_content()
         notes.value.close()
+
+    def test_what_to_try_in_a_figure_is_in_the_notes_of_its_slide(self, page):
+        notes = page.locator(".slide", has_text="A small dial").locator("template.notes")
+        assert "move the dial" in notes.inner_html()
+        assert "move the dial" not in page.locator("main").text_content()
+
+    def test_results_that_overflow_their_figure_go_with_their_interpretation(self, page):
+        slide = page.locator(".slide", has_text="One race cannot rank")
+        assert "Toy 4 wins" in slide.text_content()
+        assert slide.locator("img").count() == 0
 
     def test_printing_gives_one_slide_on_each_page(self, page):
         printed = PdfReader(io.BytesIO(page.pdf(prefer_css_page_size=True))).pages

@@ -1,8 +1,4 @@
-"""Choosing the sentences of a paragraph that can be read on a slide without the others.
-
-Sentences are never cut or reworded. Most excerpts are an unbroken run from the start or the
-end of a paragraph, so that each "this" and "it" keeps what it refers to.
-"""
+"""Sentences, and what each depends on. They are never cut or reworded."""
 
 import re
 
@@ -30,6 +26,17 @@ ABOUT_CODE = re.compile(
     r"|\b(?:class|function|cell)s? (?:below|above)|\blistings?\b"
     r"|\b[Tt]he (?:code|cell|library)\b"
 )
+INTRODUCES_CODE = re.compile(
+    r"\b(?:next|following|folded|the) cell\b|\b(?:next|following|folded) function"
+    r"|\b(?:class|function|cell|code)s? (?:below|above)|\blistings?\b|\b[Tt]he code\b"
+    r"|^In code\b|^The cell\b|^Here is (?:an?|the) "
+)
+NAMES_CODE = re.compile(
+    r"^`|^The library\b|`(?:rl|eq|self|torch|np)\.|`[\w.]+\("
+    r"|\b(?:function|method|class|argument|call to)s? `"
+    r"|` (?:wrapper|class|function|method|argument)\b"
+)
+ANSWERS_EARLIER = re.compile(r"(?:The|A) (?:first|second|third|other|last) |.*\btoo[.,]")
 SHORT_SENTENCE = 8  # words
 
 
@@ -67,6 +74,23 @@ def is_about_code(sentence: str) -> bool:
     return bool(ABOUT_CODE.search(re.sub(r"`[\w/]+-v\d`", "", sentence)))
 
 
+def points_at_code(sentence: str) -> bool:
+    """Whether it describes or introduces code, rather than only naming a quantity."""
+    without_environments = re.sub(r"`[\w/]+-v\d`", "It", sentence)
+    return introduces_code(sentence) or bool(NAMES_CODE.search(without_environments))
+
+
+def introduces_code(sentence: str) -> bool:
+    return bool(INTRODUCES_CODE.search(sentence))
+
+
+def leans_back(paragraph: str) -> bool:
+    """Whether its first sentence depends on what came before the paragraph."""
+    first = sentences(paragraph)[0]
+    leans = not stands_alone(first) or bool(ANSWERS_EARLIER.match(first))
+    return leans and not split_heading(paragraph)[0]
+
+
 def opening(parts: list[str], words: int) -> range:
     """The first sentence, as many more as fit, and any that those leave the reader awaiting."""
     count = min(1, len(parts))
@@ -86,13 +110,9 @@ def shorten(text: str, words: int) -> str:
     return " ".join(parts[index] for index in opening(parts, words))
 
 
-def lead_in(parts: list[str], words: int) -> range:
-    """The last sentences, starting from one that makes sense without those before it."""
-    starts = [0, *(index for index, part in enumerate(parts) if stands_alone(part))]
-    fitting = [start for start in starts if word_count(*parts[start:]) <= words]
-    start = min(fitting, default=starts[-1])
-    if words and word_count(*parts[start:]) <= SHORT_SENTENCE:  # such as "This gives"
-        start = max((each for each in starts if each < start), default=start)
+def lead_in(parts: list[str]) -> range:
+    """The last sentence, and those before it that it depends on."""
+    start = max((index for index, part in enumerate(parts) if stands_alone(part)), default=0)
     return range(start, len(parts))
 
 
@@ -110,12 +130,3 @@ def group(parts: list[str], chosen: set[int], words: int) -> list[range]:
                 continue
         groups.append(range(index, index + 1))
     return groups
-
-
-def symbol_definitions(parts: list[str]) -> set[int]:
-    """The sentences that introduce a symbol, each with any that it depends on."""
-    chosen: set[int] = set()
-    for index, part in enumerate(parts):
-        if DEFINES_SYMBOL.search(part):
-            chosen.update(lead_in(parts[: index + 1], 0))
-    return chosen

@@ -8,6 +8,7 @@ from tools.slides.reading import Block
 from tools.slides.topics import Break, Item
 
 BULLET_WORDS = 36
+CAPTION_WORDS = 70  # a longer caption may be divided between slides
 TABLE_WORDS = 150  # a table with more is divided, even if it would fit
 
 
@@ -21,6 +22,8 @@ def whole(block: Block, style: str = "point", by_sentence: bool = True) -> list[
     if block.kind in ("paragraph", "caption"):
         parts = excerpts.sentences(block.text) if by_sentence else [block.text]
         groups = excerpts.group(parts, set(range(len(parts))), BULLET_WORDS)
+        if block.kind == "caption" and word_count(block.text) <= CAPTION_WORDS:
+            groups = [range(len(parts))]
         return [
             line(" ".join(parts[n] for n in run), block, style, Break.POOR) for run in groups
         ]
@@ -32,16 +35,13 @@ def whole(block: Block, style: str = "point", by_sentence: bool = True) -> list[
     return list_items(block) if block.kind == "list" else []
 
 
-def list_items(
-    block: Block, words: int = 1000, holds: str = "", style: str = "point"
-) -> list[Item]:
+def list_items(block: Block, holds: str = "", style: str = "point") -> list[Item]:
     if block.start is not None:
         return steps(block, holds="", first_cost=Break.BAD)
     items = []
     for entry in block.children:
         first, *rest = entry.children
-        text = first.text if rest else excerpts.shorten(first.text, words)
-        items.append(line(text, block, style, Break.POOR, holds))
+        items.append(line(first.text, block, style, Break.POOR, holds))
         items += [item for child in rest for item in whole(child)]
     items[0].cost = Break.BAD
     return items

@@ -7,12 +7,12 @@ from playwright.sync_api import Browser
 
 from tools.slides import pages
 from tools.slides.items import halve_table
-from tools.slides.topics import Break, Topic
+from tools.slides.topics import LEAST_WORDS, Break, Topic
 from tools.slides.typesetting import Typesetter
 
-SLIDE_COST = 100
+SLIDE_COST = 300
 UNEVENNESS_COST = 250  # for a slide that is empty; it falls with the square of the empty part
-WORDS = 110  # each word over this on a slide costs WORD_COST
+WORDS = 130  # each word over this on a slide costs WORD_COST
 WORD_COST = 6
 SLACK = 12  # pixels left free, in case the lecturer's browser breaks a line elsewhere
 MEASURE = """async () => {
@@ -49,7 +49,33 @@ class Layout:
         for index in range(len(topics)):
             while (smaller := _made_to_fit(topics[index], sizes[index])) is not None:
                 topics[index], sizes[index] = smaller, self._measure([smaller], chapter)[0]
-        return [slide for pair in zip(topics, sizes, strict=True) for slide in divide(*pair)]
+        topics = _with_lead_ins_placed(topics, sizes)
+        sizes = self._measure(topics, chapter)
+        slides: list[Topic] = []
+        for topic, size in zip(topics, sizes, strict=True):
+            if topic.interprets and slides and slides[-1].exhibit:
+                self._add_interpretation(slides, topic, size, chapter)
+            else:
+                slides += divide(topic, size)
+        return slides
+
+    def _add_interpretation(
+        self, slides: list[Topic], topic: Topic, sizes: Sizes, chapter: int
+    ) -> None:
+        """Put it on the figure's slide if it fits, or else bring the last results to it."""
+        last = slides[-1]
+        if topic.is_prose():
+            joined = replace(last, items=[*last.items, *topic.items])
+            size = self._measure([joined], chapter)[0]
+            if sum(size.heights) <= size.room - SLACK:
+                slides[-1] = joined
+                return
+        if last.items and all(item.is_result for item in last.items):
+            slides.pop()
+            results = [replace(item, cost=Break.WORSE) for item in last.items]
+            topic = replace(topic, items=[*results, *topic.items])
+            sizes = self._measure([topic], chapter)[0]
+        slides += divide(topic, sizes)
 
     def _measure(self, topics: list[Topic], chapter: int) -> list[Sizes]:
         self._page.set_content(pages.proof(topics, chapter, self._typesetter))
@@ -67,18 +93,35 @@ def _made_to_fit(topic: Topic, sizes: Sizes) -> Topic | None:
     return None
 
 
+def _with_lead_ins_placed(topics: list[Topic], sizes: list[Sizes]) -> list[Topic]:
+    """A lead-in that would crowd its figure's slide joins the text before it."""
+    placed: list[Topic] = []
+    for topic, size in zip(topics, sizes, strict=True):
+        lead_in = [item for item in topic.items if item.optional]
+        if lead_in and sum(size.heights) > size.room - SLACK:
+            text = Topic(topic.title, topic.part, lead_in)
+            last = placed[-1] if placed else None
+            if last and last.title == topic.title and _is_open_text(last):
+                placed[-1] = replace(last, items=[*last.items, *lead_in])
+            elif text.words() >= LEAST_WORDS:
+                placed.append(text)
+            else:
+                lead_in = []
+            topic = replace(topic, items=topic.items[len(lead_in) :])
+        placed.append(topic)
+    return placed
+
+
+def _is_open_text(topic: Topic) -> bool:
+    """Whether more prose can follow it without seeming to be about an earlier result."""
+    has_results = topic.interprets or any(item.is_result for item in topic.items)
+    return not (topic.exhibit or topic.style or has_results)
+
+
 def divide(topic: Topic, sizes: Sizes) -> list[Topic]:
     """An item that is too tall for any slide gets one to itself, and fails the check."""
     starts = _cheapest_starts(topic, sizes)
-    if len(starts) > 1 and any(item.optional for item in topic.items):
-        count = sum(item.optional for item in topic.items)
-        before = replace(topic, items=topic.items[:count], exhibit=None, is_sparse=True)
-        rest = divide(
-            replace(topic, items=topic.items[count:]),
-            replace(sizes, heights=sizes.heights[count:]),
-        )
-        return [before, *rest] if before.is_worth_showing() else rest
-    slides = [
+    return [
         replace(
             topic,
             items=topic.items[start:stop],
@@ -86,8 +129,6 @@ def divide(topic: Topic, sizes: Sizes) -> list[Topic]:
         )
         for start, stop in pairwise([*starts, len(topic.items)])
     ]
-    is_remnant = len(slides) > 1 and topic.is_excerpt and not slides[-1].is_worth_showing()
-    return slides[:-1] if is_remnant and slides[-1].items[0].cost < Break.BAD else slides
 
 
 def _is_sparse(topic: Topic, start: int, stop: int, sizes: Sizes) -> bool:

@@ -15,9 +15,13 @@ def speaker_notes(slides: list[Topic], sections: list[Section]) -> list[str]:
             continue
         own = {block.position for block in section.blocks}
         candidates = [n for n, positions in enumerate(shown) if positions & own]
+        figure = 0
         for block in section.blocks:
+            if block.kind == "interactive":
+                figure = block.position
+            place = figure if block.kind == "instructions" else block.position
             distances = {
-                n: min(abs(block.position - 0.25 - position) for position in shown[n])
+                n: min(abs(place - 0.25 - position) for position in shown[n])
                 for n in candidates or range(len(slides))
             }
             for n, distance in distances.items():
@@ -34,7 +38,7 @@ def _positions(slide: Topic) -> set[int]:
 def _html(block: Block) -> str:
     inside = "".join(map(_html, block.children))
     match block.kind:
-        case "paragraph" | "caption":
+        case "paragraph" | "caption" | "instructions":
             return f"<p>{markup.inline(block.text)}</p>"
         case "equation":
             return markup.equation(block.text)

@@ -2,37 +2,39 @@
 
 import html
 import re
+from dataclasses import replace
 
-from tools.slides import excerpts, exhibits, markup, selection
+from tools.slides import excerpts, exhibits, markup, passages, selection
 from tools.slides.excerpts import word_count
 from tools.slides.items import BULLET_WORDS, line, list_items, steps, table_items, whole
-from tools.slides.reading import Block, Section
-from tools.slides.topics import Break, Exhibit, Item, Topic
+from tools.slides.reading import RESULTS, Block, Section
+from tools.slides.topics import LEAST_WORDS, Break, Exhibit, Item, Topic
 
 LEFT_OUT = ("Exercises", "Key terms", "Further reading", "References")
 OBJECTIVES, PREREQUISITES = "**Learning objectives.**", "**Prerequisites.**"
 CELL_WORDS = 32  # a longer table cell loses its last sentences
 PINNED_WIDTH, PINNED_ROWS = 64, range(4, 12)  # characters across, and rows
-SHORT_TOPIC = 60  # words of prose that can share a figure's slide
+WIDE = re.compile(r'<table|<tex-display|class="printed columns')
+SHORT_TOPIC = 110  # words of prose that can share a figure's slide
 
 
 def outline(sections: list[Section]) -> list[Topic]:
     opening, *rest = sections
-    definitions = _key_terms(sections)
     rest = [section for section in rest if section.part not in LEFT_OUT]
-    topics = _opening(opening, definitions)
+    topics = _opening(opening)
     for section in rest:
         if section.part == "Summary":
             topics += _summary(section)
         else:
-            topics += _SectionOutline(section, definitions).topics()
+            blocks = passages.main_blocks(section, sections)
+            topics += _SectionOutline(replace(section, blocks=blocks)).topics()
     return topics
 
 
-def _opening(section: Section, definitions: dict[str, str]) -> list[Topic]:
+def _opening(section: Section) -> list[Topic]:
     blocks = section.blocks
     at = next((n for n, b in enumerate(blocks) if b.text.startswith(OBJECTIVES)), len(blocks))
-    topics = _SectionOutline(Section("Overview", "", blocks[:at]), definitions).topics()
+    topics = _SectionOutline(Section("Overview", "", blocks[:at])).topics()
     for block in blocks[at + 1 : at + 2]:
         lead = line(blocks[at].text.removeprefix(OBJECTIVES).strip(), blocks[at], "plain")
         items = [lead, *list_items(block, holds="objectives")]
@@ -62,10 +64,18 @@ def _summary(section: Section) -> list[Topic]:
     return topics
 
 
+def _is_only_a_link(topics: list[Topic]) -> bool:
+    """Whether they are only a sentence or two that lead on to something else."""
+    defines_term = any("<strong>" in item.html for topic in topics for item in topic.items)
+    is_short = sum(topic.words() for topic in topics) < LEAST_WORDS
+    return is_short and not defines_term and all(topic.is_prose() for topic in topics)
+
+
 class _SectionOutline:
-    def __init__(self, section: Section, definitions: dict[str, str]) -> None:
-        self._section, self._definitions = section, definitions
-        self._blocks = selection.without_proofs(section.blocks)
+    def __init__(self, section: Section) -> None:
+        self._section = section
+        self._blocks = section.blocks
+        self._chosen = selection.choose(section, self._blocks)
         self._topics = [self._new()]
 
     def topics(self) -> list[Topic]:
@@ -75,14 +85,14 @@ class _SectionOutline:
                 self._add_exhibit(block)
             elif block.kind == "caption":
                 self._add_caption(block, self._blocks[index - 1])
-            elif block.kind in selection.RESULTS:
+            elif block.kind in RESULTS:
                 self._add_result(block)
             elif block.kind == "blockquote":
                 self._add_quotation(block)
             elif block.kind == "paragraph":
                 self._add_paragraph(index, before)
             elif block.kind == "list":
-                self._add_text(list_items(block, BULLET_WORDS, style="point listed"))
+                self._add_text(list_items(block, style="point listed"))
             elif self._is_data_table(block):
                 self._pin_table(block)
             elif block.kind == "table" and not selection.is_worked_example(self._section):
@@ -90,12 +100,12 @@ class _SectionOutline:
                 self._add_text(table_items(rows, block.position, Break.POOR))
             else:
                 self._add_text(whole(block))
-        return [topic for topic in self._topics if topic.is_worth_showing()]
+        topics = [topic for topic in self._topics if topic.items or topic.exhibit]
+        return [] if _is_only_a_link(topics) else topics
 
     def _new(self) -> Topic:
         title, part = self._section.title, self._section.part
-        is_excerpt = not selection.is_worked_example(self._section)
-        return Topic(title, "" if part == title else part, is_excerpt=is_excerpt)
+        return Topic(title, "" if part == title else part)
 
     def _add_text(self, items: list[Item]) -> None:
         last = self._topics[-1]
@@ -106,10 +116,15 @@ class _SectionOutline:
     def _add_paragraph(self, index: int, before: str) -> None:
         items, last = self._paragraph(index, before), self._topics[-1]
         after = "".join(block.kind for block in self._blocks[index + 1 : index + 2])
-        first = excerpts.sentences(self._blocks[index].text)[0]
-        continues = before in ("equation", "table") or not excerpts.stands_alone(first)
-        if after in exhibits.KINDS and not continues and not last.is_prose():
-            self._topics.append(self._new())  # it leads to the figure, and may join it
+        if not items:
+            return
+        if after in exhibits.KINDS and before not in ("equation", "table"):
+            if not last.is_prose() or last.interprets:
+                self._topics.append(self._new())  # it leads to the figure, and may join it
+        elif selection.interprets(self._blocks, index):
+            items[0].cost = Break.WORSE
+            if last.exhibit and last.style != "example":
+                self._topics.append(replace(self._new(), interprets=True))
         self._add_text(items)
 
     def _is_data_table(self, block: Block) -> bool:
@@ -133,11 +148,15 @@ class _SectionOutline:
     def _add_exhibit(self, block: Block) -> None:
         topic, last = self._new(), self._topics[-1]
         topic.exhibit = exhibits.exhibit(block)
-        is_short = last.is_prose() and last.words() <= SHORT_TOPIC
-        if is_short and block.kind != "interactive":
+        is_narrow = last.is_prose() and not last.interprets
+        if block.kind == "animation" and not last.exhibit and not last.style:
+            is_narrow = not any(WIDE.search(item.html) for item in last.items)
+        if is_narrow and last.words() <= SHORT_TOPIC and block.kind != "interactive":
             topic.items = self._topics.pop().items
             for item in topic.items:
                 item.optional = True
+        elif is_narrow and block.kind == "interactive" and _is_only_a_link([last]):
+            self._topics.pop()
         if block.kind == "animation":
             topic.items.append(line(exhibits.description(block), block, "plain"))
         self._topics.append(topic)
@@ -163,11 +182,14 @@ class _SectionOutline:
             items[0].cost = Break.FAIR
         else:
             text = re.sub(r"<[^>]*>", " ", block.text)
-            if text.split()[:2] == ["≡", "Exact:"] and excerpts.is_about_code(text):
-                return  # it checks a listing, which the slides do not show
             words = word_count(text)
             cost = Break.FAIR if self._topics[-1].exhibit else 2 * Break.POOR
             items = [Item(block.text, block.position, words // 2, cost, "results")]
+        so_far = self._topics[-1].items
+        if so_far and so_far[-1].is_result and not self._topics[-1].exhibit:
+            items[0].cost = Break.WORSE
+        for item in items:
+            item.is_result = True
         if block.kind == "result table" or "columns" in items[0].html[:30]:
             self._add_text(items)  # it needs the slide's whole width
         else:
@@ -199,23 +221,21 @@ class _SectionOutline:
 
     def _paragraph(self, index: int, before: str) -> list[Item]:
         block = self._blocks[index]
-        chosen = selection.choose(self._section, self._blocks, index)
+        chosen = self._chosen.get(index, set())
         heading, text = excerpts.split_heading(block.text)
         parts = excerpts.sentences(text)
         groups = {run.start: run for run in excerpts.group(parts, chosen, BULLET_WORDS)}
-        items = []
+        items: list[Item] = []
         for number, sentence in enumerate(parts):
-            terms = [_term(bold) for bold in re.findall(r"\*\*(.+?)\*\*", sentence)]
-            defined = [self._definitions.pop(t) for t in terms if t in self._definitions]
-            if number not in chosen:
-                items += [line(each, block, "definition", Break.FAIR) for each in defined]
-            elif number in groups:
+            if number in groups:
                 follows_equation = number == 0 and before == "equation" and not heading
                 cost: int = Break.GOOD
                 if follows_equation or number - 1 in chosen or (before, number) == ("table", 0):
                     cost = Break.POOR
                 if not excerpts.stands_alone(sentence):
-                    cost += Break.POOR
+                    cost += Break.POOR if number else 3 * Break.FAIR
+                if len(items) == 1 and before not in ("equation", *RESULTS):
+                    cost += Break.POOR  # a paragraph's first point should not end a slide
                 style = "point"
                 if follows_equation and sentence[0].islower():
                     style, cost = "plain", Break.BAD
@@ -226,14 +246,3 @@ class _SectionOutline:
             items[0].cost = Break.BAD
             items.insert(0, line(heading.removesuffix("."), block, "run-in"))
         return items
-
-
-def _key_terms(sections: list[Section]) -> dict[str, str]:
-    """Each key term's entry, which stands in for a sentence that defines it in passing."""
-    lists = [b for s in sections if s.part == "Key terms" for b in s.blocks if b.kind == "list"]
-    entries = [entry.children[0].text for block in lists for entry in block.children]
-    return {_term(e.split("**")[1]): excerpts.shorten(e, BULLET_WORDS) for e in entries}
-
-
-def _term(name: str) -> str:
-    return re.sub(r" \(.*\)$", "", name).lower().removesuffix("s")

@@ -11,8 +11,15 @@ from nbformat import NotebookNode
 from tools.outputs import Outputs
 from tools.slides.markup import MARKDOWN
 
+DISPLAYS = ("equation", "list", "table")
+RESULTS = ("claim", "printed", "result table")
 LISTING_TAGS = {"from-scratch", "remove-input"}
 CAPTION = re.compile(r"\*\*Figure \d+\.\*\*")
+INSTRUCTION = re.compile(
+    r"(?:^|[.,:] )(?:(?:Now|Then) )?(?:press|move|set|choose|select|lower|raise|drag|paint|try"
+    r"|switch|click|change) ",
+    re.IGNORECASE,
+)
 OUTPUT_CLASSES = {
     "rlbook-interactive": "interactive",
     "rlbook-player": "animation",
@@ -52,6 +59,10 @@ class Section:
     blocks: list[Block] = field(default_factory=list)
 
 
+def kind_at(blocks: list[Block], index: int) -> str:
+    return blocks[index].kind if 0 <= index < len(blocks) else ""
+
+
 def read_sections(notebook: NotebookNode, outputs: Outputs) -> list[Section]:
     """The first section is the chapter's opening, whose `part` is empty."""
     sections = [Section("", "")]
@@ -62,8 +73,18 @@ def read_sections(notebook: NotebookNode, outputs: Outputs) -> list[Section]:
         elif block.kind in ("h3", "h4"):
             sections.append(Section(block.text, sections[-1].part))
         elif block.kind != "h1":
+            if _is_instruction(block, sections[-1].blocks):
+                block.kind = "instructions"
             sections[-1].blocks.append(block)
     return sections
+
+
+def _is_instruction(block: Block, earlier: list[Block]) -> bool:
+    """Whether it is prose under an interactive figure that tells the reader what to try."""
+    prose = ("caption", "paragraph", "instructions")
+    above = [each.kind for each in earlier if each.kind not in prose][-1:]
+    is_under_figure = block.kind == "paragraph" and above == ["interactive"]
+    return is_under_figure and bool(INSTRUCTION.search(block.text))
 
 
 def _place(block: Block, position: int) -> None:

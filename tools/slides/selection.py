@@ -1,103 +1,147 @@
-"""Which sentences of a section's prose go on its slides. The rest go in the speaker notes."""
+"""Which of a section's prose goes on its slides. The rest goes in the speaker notes.
+
+A paragraph is chosen for the job that it does, and is then shown whole, because a part of an
+argument can say something other than the whole does.
+"""
 
 import re
-from itertools import pairwise
 
 from tools.slides import excerpts, exhibits
-from tools.slides.reading import Block, Section
+from tools.slides.passages import ANNOUNCES_CHECK, is_walkthrough
+from tools.slides.reading import DISPLAYS, RESULTS, Block, Section, kind_at
 
-DISPLAYS = ("equation", "list", "table")
-RESULTS = ("claim", "printed", "result table")
-# How many words of a paragraph are taken, by the job that they do.
-LEAD_IN, EXPLANATION, OPENING, SET_UP = 35, 35, 45, 50
-GAP = 45
-SIGNS_OFF = re.compile(r"That is (?:all|the whole)\b")
+EVIDENCE = (*RESULTS, "figure")
+QUALIFIES = re.compile(
+    r"(?i)\b(?:drawbacks?|disadvantages?|caveats?|(?:the|a) price|a tension|hypothesis"
+    r"|(?:not|cannot) (?:isolate|prove|be read)|be careful)\b"
+)
+DESCRIBES_EXPERIMENT = re.compile(
+    r"\b[Ww]e (?:\w+ )?(?:train|run|compare|measure|collect|remove|give|repeat|test|evaluate)\b"
+)
 POINTS_AT_FIGURE = re.compile(r"Figure \d+ [^:]*\.$")
+POINTS_UP = re.compile(r"\w (?<!\bor )(?<!\bis )above(?:[,.;:]| (?:is|are|was|were|shows?)\b)")
+SIGNPOST = re.compile(r"(?:Exercises? \d+|The next (?:section|chapter))\b[^:;]*\.$")
 
 
 def is_worked_example(section: Section) -> bool:
     return section.title.startswith("Worked example")
 
 
-def without_proofs(blocks: list[Block]) -> list[Block]:
-    """A proof is left to the notes, unless it has a numbered equation for others to cite."""
-    kept: list[Block] = []
-    start = None
-    for block in blocks:
-        if block.kind == "paragraph" and block.text.startswith("*Proof"):
-            start = len(kept)
-        kept.append(block)
-        if start is not None and "∎" in block.text:
-            if not any("\\tag" in each.text for each in kept[start:]):
-                kept[start:] = [Block("proof", position=block.position)]
-            start = None
-    return kept
-
-
-def choose(section: Section, blocks: list[Block], index: int) -> set[int]:
-    """The numbers of the sentences to show from the paragraph `blocks[index]`."""
-    heading, text = excerpts.split_heading(blocks[index].text)
-    parts = excerpts.sentences(text)
-    before = blocks[index - 1].kind if index else ""
-    later = [block.kind for block in blocks[index + 1 :]]
-    after = later[0] if later else ""
-    kinds = {block.kind for block in blocks}
-
-    def until_code(run: range) -> set[int]:
-        stop = next((n for n in run if excerpts.is_about_code(parts[n])), run.stop)
-        return set(range(run.start, stop))
-
-    chosen: set[int] = set()
-    if is_worked_example(section):
-        chosen |= until_code(range(len(parts)))
-    elif heading and heading != "Proof.":
-        chosen.update(excerpts.opening(parts, OPENING))
-    elif before == "equation":
-        run = excerpts.opening(parts, EXPLANATION)
-        chosen |= until_code(run) | ({0} if text[0].islower() else set())
-    elif after != "listing" and ("listing" not in kinds or "equation" in later):
-        is_only_prose = kinds <= {"paragraph", "list", "table", "blockquote"}
-        if is_only_prose and _refers_back(blocks[index + 1 : index + 2]):
-            chosen |= until_code(excerpts.opening(parts, 2 * OPENING))
-        elif index == 0 or is_only_prose:
-            chosen |= until_code(excerpts.opening(parts, OPENING))
-    if before in (*RESULTS, "caption") and "**" in text and not chosen:
-        chosen |= until_code(excerpts.opening(parts, OPENING))  # what leads to a new term
-    if after in DISPLAYS:
-        run = excerpts.lead_in(parts, LEAD_IN)
-        if after == "equation" or parts[-1].endswith(":") or until_code(run) == set(run):
-            chosen.update(run)
-    elif (after in RESULTS or after in exhibits.KINDS) and not heading:
-        chosen |= _set_up(parts)
-        if (before == "listing" and not excerpts.stands_alone(parts[0])) or SIGNS_OFF.match(
-            text
+def choose(section: Section, blocks: list[Block]) -> dict[int, set[int]]:
+    """For each paragraph that is shown, by its index, the numbers of its sentences."""
+    paragraphs = [n for n, block in enumerate(blocks) if block.kind == "paragraph"]
+    wanted = {n for n in paragraphs if _has_job(section, blocks, n)}
+    for index in reversed(paragraphs):
+        if (
+            index in wanted
+            and index - 1 in paragraphs
+            and excerpts.leans_back(blocks[index].text)
         ):
-            chosen.discard(0)  # it speaks of the code above
-    if "equation" in later or before == "equation":
-        defining = excerpts.symbol_definitions(parts)
-        chosen |= {n for n in defining if not excerpts.is_about_code(parts[n])}
-    if POINTS_AT_FIGURE.match(parts[-1]) and after in exhibits.KINDS:
-        chosen.discard(len(parts) - 1)  # the caption says the same
-    return _bridge(chosen, parts)
-
-
-def _refers_back(blocks: list[Block]) -> bool:
-    firsts = [excerpts.sentences(b.text)[0] for b in blocks if b.kind == "paragraph"]
-    return not all(map(excerpts.stands_alone, firsts))
-
-
-def _set_up(parts: list[str]) -> set[int]:
-    """What was done to get a result: the sentences before any about the code."""
-    stop = next((n for n, part in enumerate(parts) if excerpts.is_about_code(part)), len(parts))
-    if excerpts.word_count(*parts[:stop]) <= 2 * SET_UP:
-        return set(range(stop))
-    return set(excerpts.lead_in(parts[:stop], SET_UP))
-
-
-def _bridge(chosen: set[int], parts: list[str]) -> set[int]:
-    """Leaving out a few words between two excerpts saves little, and breaks the argument."""
-    for before, after in pairwise(sorted(chosen)):
-        gap = parts[before + 1 : after]
-        if excerpts.word_count(*gap) <= GAP and not any(map(excerpts.is_about_code, gap)):
-            chosen = chosen | set(range(before, after))
+            wanted.add(index - 1)
+    chosen: dict[int, set[int]] = {}
+    for index in sorted(wanted):
+        if numbers := _sentences_to_show(blocks, index, chosen):
+            chosen[index] = numbers
+    for index in set(paragraphs) - wanted:
+        if kind_at(blocks, index + 1) in DISPLAYS:
+            chosen[index] = _introduction(blocks[index])
     return chosen
+
+
+def interprets(blocks: list[Block], index: int) -> bool:
+    """Whether a paragraph comes straight after a result, and so says what it means."""
+    kinds = [block.kind for block in blocks[:index] if block.kind != "caption"]
+    return bool(kinds) and kinds[-1] in EVIDENCE and not _heading(blocks[index])
+
+
+def _has_job(section: Section, blocks: list[Block], index: int) -> bool:
+    block, kinds = blocks[index], [each.kind for each in blocks]
+    before, after = kind_at(blocks, index - 1), kind_at(blocks, index + 1)
+    if is_worked_example(section) or "equation" in (before, after) or after in EVIDENCE:
+        return True
+    if not section.part:  # the overview ends once it has named the chapter's subject
+        return not any("**" in each.text for each in blocks[:index]) or after in exhibits.KINDS
+    if interprets(blocks, index):
+        return not section.part.endswith("from scratch") or bool(QUALIFIES.search(block.text))
+    if after == "listing" or ("listing" in kinds and "equation" not in kinds[index:]):
+        return False  # a walk through the code
+    if is_walkthrough(section) and after not in (*exhibits.KINDS, *DISPLAYS):
+        return "**" in block.text or bool(QUALIFIES.search(block.text))
+    first_result = next((n for n, kind in enumerate(kinds) if kind in EVIDENCE), 0)
+    sets_up = index < first_result and "equation" not in kinds[:first_result]
+    if set(EVIDENCE) & set(kinds[index:]) and DESCRIBES_EXPERIMENT.search(block.text):
+        sets_up = True
+    parts = excerpts.sentences(block.text)
+    text = " ".join(parts[: excerpts.lead_in(parts).start]) if after in DISPLAYS else block.text
+    defines_symbol = "equation" in kinds[index:] and excerpts.DEFINES_SYMBOL.search(block.text)
+    is_only_prose = set(kinds) == {"paragraph"}
+    return bool(
+        index == 0
+        or sets_up
+        or is_only_prose
+        or defines_symbol
+        or after in exhibits.KINDS
+        or _heading(block)
+        or "**" in text
+        or QUALIFIES.search(text)
+    )
+
+
+def _introduction(block: Block) -> set[int]:
+    """The sentence that introduces a list or a table, from a paragraph with no other job."""
+    parts = excerpts.sentences(excerpts.split_heading(block.text)[1])
+    run = excerpts.lead_in(parts)
+    is_about_code = any(excerpts.points_at_code(parts[n]) for n in run)
+    leans = not excerpts.stands_alone(parts[run.start])
+    return set(run) if parts[-1].endswith(":") or not (is_about_code or leans) else set()
+
+
+def _heading(block: Block) -> str:
+    return excerpts.split_heading(block.text)[0]
+
+
+def _sentences_to_show(
+    blocks: list[Block], index: int, chosen: dict[int, set[int]]
+) -> set[int]:
+    """All but those about code or other pages, and those that lean on something not shown."""
+    parts = excerpts.sentences(excerpts.split_heading(blocks[index].text)[1])
+    before, after = kind_at(blocks, index - 1), kind_at(blocks, index + 1)
+    earlier = [n for n in range(index) if blocks[n].kind in ("paragraph", "listing", "aside")]
+    all_above_is_shown = all(n in chosen for n in earlier)
+    follows_shown = (
+        index - 1 not in earlier or index - 1 in chosen or bool(_heading(blocks[index]))
+    )
+
+    shown: set[int] = set()
+    for number, part in enumerate(parts):
+        if part.startswith("In the code"):
+            break  # the rest of the paragraph describes that code
+        if number == 0 and before == "equation" and part[0].islower():
+            shown.add(number)  # it finishes the equation's sentence
+            continue
+        if (
+            excerpts.points_at_code(part)
+            or SIGNPOST.match(part)
+            or (POINTS_UP.search(part) and not all_above_is_shown)
+            or (part is parts[-1] and after not in EVIDENCE and ANNOUNCES_CHECK.match(part))
+        ):
+            continue
+        has_context = number - 1 in shown if number else follows_shown
+        if has_context or excerpts.stands_alone(part):
+            shown.add(number)
+        elif after in EVIDENCE and part.startswith("We "):
+            shown.add(number)  # what was done is needed to read the result
+        elif after in EVIDENCE and number and _can_be_restored(parts[number - 1]):
+            shown |= {number - 1, number}
+
+    last = len(parts) - 1
+    if after == "equation" or (after in DISPLAYS and parts[last].endswith(":")):
+        shown.update(excerpts.lead_in(parts))  # the display completes its sentence
+    if after in ("diagram", "interactive") and POINTS_AT_FIGURE.match(parts[last]):
+        shown.discard(last)  # the caption says the same
+    return shown
+
+
+def _can_be_restored(sentence: str) -> bool:
+    """Whether a sentence that names some code can be shown for the sake of the next."""
+    return excerpts.stands_alone(sentence) and not excerpts.introduces_code(sentence)

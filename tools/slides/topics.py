@@ -3,15 +3,16 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-LEAST_WORDS = 40  # prose that is shorter than this gets no slide of its own
+LEAST_WORDS = 45  # prose that is shorter than this gets no slide of its own
 
 
 class Break(IntEnum):
-    """The cost of starting a new slide at an item, against 100 for the slide itself."""
+    """The cost of starting a new slide at an item, against 300 for the slide itself."""
 
     GOOD = 0
     FAIR = 25
     POOR = 150
+    WORSE = 800
     BAD = 1000
 
 
@@ -23,6 +24,7 @@ class Item:
         position: That of the block which it came from.
         holds: The required part of a deck that it supplies, if any.
         optional: It leads up to a figure, and shares the figure's slide only if there is room.
+        is_result: It is a claim or a printed line, to be read with its interpretation.
         rows: A table's cells, so that it can be divided.
     """
 
@@ -32,6 +34,7 @@ class Item:
     cost: int = Break.GOOD
     holds: str = ""
     optional: bool = False
+    is_result: bool = False
     rows: list[list[str]] = field(default_factory=list)
 
 
@@ -56,7 +59,7 @@ class Topic:
 
     Attributes:
         style: A class for its slides in deck.css.
-        is_excerpt: Its prose is a selection, so a last few words can be left out.
+        interprets: It opens by saying what the results of the topic before it mean.
         is_sparse: It has so little text that the type is enlarged.
         fallback: What to show instead, if the exhibit turns out not to fit.
     """
@@ -67,7 +70,7 @@ class Topic:
     exhibit: Exhibit | None = None
     style: str = ""
     in_contents: bool = True
-    is_excerpt: bool = False
+    interprets: bool = False
     is_sparse: bool = False
     fallback: "Topic | None" = None
 
@@ -77,7 +80,3 @@ class Topic:
     def is_prose(self) -> bool:
         is_bullet = (item.html.startswith('<p class="point">') for item in self.items)
         return not self.exhibit and all(is_bullet)
-
-    def is_worth_showing(self) -> bool:
-        defines_term = any("<strong>" in item.html for item in self.items)
-        return not self.is_prose() or defines_term or self.words() >= LEAST_WORDS
