@@ -30,8 +30,12 @@ USE_DRAWER = """() => {
   if (!button?.checkVisibility()) return false;
   button.click();
   const drawer = document.querySelector("dialog[open]");
-  drawer?.querySelector("a[href^='#']")?.click();
-  const staysOpen = drawer?.open;
+  const link = drawer?.querySelector("a[href^='#']");
+  // The click needs a position, because the theme closes a drawer after a click outside it.
+  const { x, y } = drawer?.getBoundingClientRect() ?? {};
+  const click = { bubbles: true, clientX: x + 9, clientY: y + 9 };
+  link?.dispatchEvent(new MouseEvent("click", click));
+  const staysOpen = Boolean(link) && drawer.open;
   drawer?.close();
   return staysOpen;
 }"""

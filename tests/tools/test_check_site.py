@@ -30,7 +30,8 @@ FAULTS = {
     "not attempted": '<div class="cell_output">dqn.td_target: not attempted.</div>',
     "the contents drawer stays open": (
         '<button class="secondary-toggle" onclick="drawer.showModal()">Contents</button>'
-        '<dialog id="drawer"><a href="#drawer">A section</a></dialog>'
+        '<dialog id="drawer" onclick="if (event.clientX < this.offsetLeft) this.close()">'
+        '<a href="#drawer">A section</a></dialog>'
     ),
     "a cell warned": '<div class="output stderr">careful</div>',
     "accessibility (color-contrast)": '<p style="color:#eee">faint words</p>',
