@@ -1,38 +1,19 @@
-"""What the API reference says about an agent: its chapter, hyperparameters and tuned values.
+"""What the API reference says about an agent: its hyperparameters and tuned values.
 
 The lists are written as HTML, which has far fewer elements than Sphinx would make of them.
 """
 
 import html
-import re
 from collections import Counter
 from dataclasses import fields
-from functools import cache
 from typing import Any
 
-import nbformat
 from markdown_it import MarkdownIt
 
 import rlbook_lib as rl
-from tools.contents import Entry, chapters
 from tools.docs_tables import algorithms, description
-from tools.outputs import code_cells
-from tools.project import ROOT
 
 MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("emphasis")
-
-
-@cache
-def teaching_chapters() -> dict[str, Entry]:
-    """For each class, the first chapter that passes one of its methods to `rl.show_source`."""
-    first: dict[str, Entry] = {}
-    for chapter in chapters():
-        notebook = nbformat.read(ROOT / "book" / f"{chapter.page}.ipynb", as_version=4)
-        code = "\n".join(cell.source for cell in code_cells(notebook))
-        for arguments in re.findall(r"rl\.show_source\(([^)]*)\)", code):
-            for name in re.findall(r"\brl\.([A-Z]\w*)", arguments):
-                first.setdefault(name, chapter)
-    return first
 
 
 def hyperparameters(kind: Any) -> str:

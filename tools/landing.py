@@ -3,15 +3,17 @@
 import yaml
 
 from tools.contents import Entry, chapters
+from tools.numbering import page_numbers
 from tools.project import ROOT
 
 
 def book_map() -> str:
     """A card for each part, with its chapters and the question that each one answers."""
-    numbered = {f"book/{each.page}": (n, each) for n, each in enumerate(chapters(), start=1)}
+    numbers, by_page = page_numbers(), {f"book/{each.page}": each for each in chapters()}
     cards = []
     for part in yaml.safe_load((ROOT / "_toc.yml").read_text("utf-8"))["parts"]:
-        entries = [numbered[e["file"]] for e in part["chapters"] if e["file"] in numbered]
+        pages = [each["file"] for each in part["chapters"]]
+        entries = [(numbers[page], by_page[page]) for page in pages if page in by_page]
         lines = [
             f"{n}. [{each.title}]({each.page}.ipynb) {each.question}" for n, each in entries
         ]

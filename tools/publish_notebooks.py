@@ -31,15 +31,15 @@ def publish(folder: Path, clone: Path, remote: str = "origin") -> str:
     with tempfile.TemporaryDirectory() as temporary:
         index = {"GIT_INDEX_FILE": str(Path(temporary, "index"))}
         files = f"--work-tree={folder.resolve()}"
-        _git(clone, files, "add", "--force", "--", ":(top)*.ipynb", **index)
-        tree = _git(clone, "write-tree", **index)
-    if parent and tree == _git(clone, "rev-parse", f"{parent}^{{tree}}"):
+        git(clone, files, "add", "--force", "--", ":(top)*.ipynb", **index)
+        tree = git(clone, "write-tree", **index)
+    if parent and tree == git(clone, "rev-parse", f"{parent}^{{tree}}"):
         return parent
-    source, name, email = _git(clone, "log", "-1", "--format=%H%n%an%n<%ae>").splitlines()
+    source, name, email = git(clone, "log", "-1", "--format=%H%n%an%n<%ae>").splitlines()
     author = ["-c", f"user.name={name}", "-c", f"user.email={email[1:-1]}"]
     parents = ["-p", parent] if parent else []
-    commit = _git(clone, *author, "commit-tree", tree, *parents, "-m", f"{SUBJECT} {source}")
-    _git(clone, "push", remote, f"{commit}:refs/heads/{BRANCH}")
+    commit = git(clone, *author, "commit-tree", tree, *parents, "-m", f"{SUBJECT} {source}")
+    git(clone, "push", remote, f"{commit}:refs/heads/{BRANCH}")
     return commit
 
 
@@ -58,18 +58,18 @@ def _require_installable(folder: Path) -> None:
 
 
 def _published_commit(clone: Path, remote: str) -> str:
-    if not _git(clone, "ls-remote", remote, f"refs/heads/{BRANCH}"):
+    if not git(clone, "ls-remote", remote, f"refs/heads/{BRANCH}"):
         return ""
-    _git(clone, "fetch", "--no-tags", remote, f"refs/heads/{BRANCH}")
-    if not _git(clone, "log", "-1", "--format=%s", "FETCH_HEAD").startswith(SUBJECT):
+    git(clone, "fetch", "--no-tags", remote, f"refs/heads/{BRANCH}")
+    if not git(clone, "log", "-1", "--format=%s", "FETCH_HEAD").startswith(SUBJECT):
         raise PublishError(
             f"The branch `{BRANCH}` ends with a commit that was not made by publishing, whose "
             "files would be replaced. Rename or delete that branch, and publish again."
         )
-    return _git(clone, "rev-parse", "FETCH_HEAD")
+    return git(clone, "rev-parse", "FETCH_HEAD")
 
 
-def _git(clone: Path, *arguments: str, **variables: str) -> str:
+def git(clone: Path, *arguments: str, **variables: str) -> str:
     result = subprocess.run(
         ["git", *arguments],
         cwd=clone,

@@ -1,7 +1,6 @@
 """A local stand-in for GitHub, on which the book can be published and its notebooks fetched."""
 
 import shutil
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from tools.downloads import NOTEBOOKS, write_downloads
 from tools.edition import Edition
 from tools.library_wheel import copy_sources
 from tools.project import notebooks
-from tools.publish_notebooks import BRANCH, publish
+from tools.publish_notebooks import BRANCH, git, publish
 
 
 @dataclass(frozen=True)
@@ -69,10 +68,3 @@ def rehearse(root: Path, folder: Path) -> Iterator[Rehearsal]:
     git(clone, "remote", "add", "origin", remote.as_uri())
     with serve(site) as url:
         yield Rehearsal(clone, remote, site, url)
-
-
-def git(folder: Path, *arguments: str) -> str:
-    result = subprocess.run(["git", *arguments], cwd=folder, capture_output=True)
-    if result.returncode:
-        raise RuntimeError(f"git {arguments} failed:\n{result.stderr.decode(errors='replace')}")
-    return result.stdout.decode().strip()

@@ -11,9 +11,9 @@ from sphinx.application import Sphinx
 
 import rlbook_lib as rl
 from rlbook_lib.experiments.runs import Runs
-from tools.agent_reference import hyperparameters, teaching_chapters, tuned_values
+from tools.agent_reference import hyperparameters, tuned_values
 from tools.contents import Entry
-from tools.listings import first_listings
+from tools.listings import first_listings, teaching_chapters
 
 MARK = "<!-- api -->"
 

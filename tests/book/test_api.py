@@ -9,8 +9,9 @@ import pytest
 from docutils.core import publish_doctree
 
 import rlbook_lib as rl
-from tools.agent_reference import hyperparameters, teaching_chapters, tuned_values
+from tools.agent_reference import hyperparameters, tuned_values
 from tools.docs_tables import algorithms, description
+from tools.listings import teaching_chapters
 from tools.sphinx_api import as_rst, reference
 
 

@@ -14,8 +14,8 @@ from tools.downloads import ARCHIVE, NOTEBOOKS, published_setup, with_working_li
 from tools.edition import Edition, current_edition
 from tools.library_wheel import DownloadError
 from tools.project import ROOT, notebooks
-from tools.publish_notebooks import BRANCH, PublishError, publish
-from tools.rehearsal import git, rehearse
+from tools.publish_notebooks import BRANCH, PublishError, git, publish
+from tools.rehearsal import rehearse
 from tools.stamp import setup_source, setup_values, stamp, stamped, write_notebook
 
 PAGE = "book/foundations/mdps"

@@ -13,6 +13,7 @@ import yaml
 from tools.browser import open_browser
 from tools.contents import chapters
 from tools.execution import ChapterError, up_to_date_outputs, usable_cores
+from tools.numbering import page_numbers
 from tools.outputs import OutputStore
 from tools.project import ROOT
 from tools.slides import pages
@@ -34,9 +35,10 @@ def main(arguments: Sequence[str] | None = None, root: Path = ROOT) -> None:
     )
     options = parser.parse_args(arguments)
     title = yaml.safe_load((root / "_config.yml").read_text("utf-8"))["title"]
+    numbers = page_numbers(root)
     book = {
-        entry.name: pages.Chapter(entry, number, title)
-        for number, entry in enumerate(chapters(root), start=1)
+        entry.name: pages.Chapter(entry, int(numbers[f"book/{entry.page}"]), title)
+        for entry in chapters(root)
     }
     if unknown := [name for name in options.names if name not in book]:
         parser.error(f"no chapter is named {unknown[0]!r}. Choose from: {', '.join(book)}.")
